@@ -1,0 +1,1 @@
+"""What every other folder shares: errors, hashing, arrays, settings and plug-in interfaces."""

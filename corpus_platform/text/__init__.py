@@ -1,0 +1,1 @@
+"""Unicode tables and the one pass that turns text into units."""
