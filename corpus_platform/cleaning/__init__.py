@@ -1,0 +1,1 @@
+"""Repairing and normalising text, without harm to code or mathematics."""

@@ -1,0 +1,1 @@
+"""Fingerprints, and the choice of which copy survives."""

@@ -1,0 +1,134 @@
+"""MinHash sketches, and the bands that find similar ones.
+
+Each shingle is hashed once into one of 256 bins, and each bin keeps its minimum; further rounds
+with new hashes fill the bins that stayed empty. That estimates Jaccard similarity at least as well
+as 256 permutations (standard error 0.03 or less) for the price of one. A bin stores eight bits.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from corpus_platform.core.compiled import I64, U64, U8Matrix, kernel, subroutine
+from corpus_platform.core.hashing import GOLDEN, scramble
+from corpus_platform.text.units import Units
+
+BINS = 256
+SKETCH = pa.binary(BINS)
+MIN_RECALL = 0.95
+_EMPTY = np.uint64(2**64 - 1)
+_ROUND_SHIFT = np.uint64(48)
+
+
+@dataclass(frozen=True)
+class Banding:
+    bands: int
+    rows: int
+
+    @classmethod
+    def for_threshold(cls, threshold: float) -> "Banding":
+        """The longest bands that still pair 95% of the documents exactly at the threshold."""
+        options = (cls(BINS // rows, rows) for rows in range(32, 0, -1))
+        return next(option for option in options if option.recall(threshold) >= MIN_RECALL)
+
+    def recall(self, similarity: float) -> float:
+        """The chance that a pair shares a band."""
+        return 1 - (1 - similarity**self.rows) ** self.bands
+
+    def keys(self, sketches: U8Matrix) -> U64:
+        """One row of keys per band."""
+        return _band_keys(sketches, self.bands, self.rows).reshape(self.bands, -1)
+
+
+def sketch(units: Units, shingle: int) -> pa.Array:
+    """Null for a document without units. One shorter than a shingle is a single shingle."""
+    sketches = _sketch(units.hashes, units.offsets, shingle)
+    validity = pa.array(np.diff(units.offsets) > 0).buffers()[1]
+    return pa.Array.from_buffers(SKETCH, len(units), [validity, pa.py_buffer(sketches)])
+
+
+def similarity(matching_bins: Any) -> Any:
+    """Jaccard similarity, allowing for the bins that match by chance."""
+    return (matching_bins - 1) / (BINS - 1)
+
+
+def bins_needed(threshold: float) -> int:
+    return int(np.ceil(threshold * (BINS - 1) + 1))
+
+
+@kernel
+def _sketch(hashes: U64, offsets: I64, shingle: int) -> U8Matrix:
+    sketches = np.zeros((len(offsets) - 1, BINS), np.uint8)
+    most = 0
+    for doc in range(len(sketches)):
+        most = max(most, offsets[doc + 1] - offsets[doc])
+    shingles, minima = np.empty(most, np.uint64), np.empty(BINS, np.uint64)
+    recent = np.zeros(4096, np.uint64)
+    for doc in range(len(sketches)):
+        words = hashes[offsets[doc] : offsets[doc + 1]]
+        if not len(words):
+            continue
+        count = _hash_shingles(words, min(shingle, len(words)), shingles)
+        minima[:] = _EMPTY
+        empty, turn = BINS, np.uint64(0)
+        while empty:
+            empty -= _throw(shingles[:count], turn, minima)
+            if empty and not turn and count > BINS:
+                count = _drop_repeats(shingles[:count], recent)
+            turn += np.uint64(1)
+        for bin_ in range(BINS):
+            sketches[doc, bin_] = minima[bin_] & np.uint64(255)
+    return sketches
+
+
+@subroutine
+def _hash_shingles(words: U64, size: int, shingles: Any) -> int:
+    rolling, leaving = np.uint64(0), np.uint64(1)
+    for word in words[: size - 1]:
+        rolling, leaving = rolling * GOLDEN + word, leaving * GOLDEN
+    entering = words[size - 1 :]
+    for index in range(len(entering)):
+        rolling = rolling * GOLDEN + entering[index]
+        shingles[index] = rolling
+        rolling -= words[index] * leaving
+    return len(entering)
+
+
+@subroutine
+def _throw(shingles: U64, turn: Any, minima: Any) -> int:
+    """One round; returns the bins that it filled. A later round never displaces an earlier one."""
+    filled = 0
+    for shingle in shingles:
+        drawn = scramble(shingle + turn * GOLDEN)
+        bin_ = drawn >> np.uint64(56)
+        filled += minima[bin_] == _EMPTY
+        value = turn << _ROUND_SHIFT | drawn & (np.uint64(1) << _ROUND_SHIFT) - np.uint64(1)
+        minima[bin_] = min(minima[bin_], value)
+    return filled
+
+
+@subroutine
+def _drop_repeats(shingles: Any, recent: Any) -> int:
+    """Without this, a long text that says one thing would be read in a thousand rounds."""
+    recent[:] = 0
+    kept = 0
+    for shingle in shingles:
+        slot = shingle * GOLDEN >> np.uint64(52)
+        shingles[kept] = shingle
+        kept += recent[slot] != shingle or not shingle
+        recent[slot] = shingle
+    return kept
+
+
+@kernel
+def _band_keys(sketches: U8Matrix, bands: int, rows: int) -> U64:
+    keys = np.empty(bands * len(sketches), np.uint64)
+    for doc in range(len(sketches)):
+        for band in range(bands):
+            key = np.uint64(0)
+            for value in sketches[doc, band * rows : (band + 1) * rows]:
+                key = (key ^ key >> np.uint64(32)) * GOLDEN + value
+            keys[band * len(sketches) + doc] = key
+    return keys

@@ -1,0 +1,1 @@
+"""Language identification, rule signals, and the bounds applied to them."""

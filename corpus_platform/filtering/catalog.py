@@ -1,0 +1,56 @@
+"""The built-in signals that a rule can bound, and what each one measures."""
+
+SIGNALS = {
+    "chars": "Characters",
+    "bytes": "Bytes of UTF-8",
+    "words": "Units: words, and single Chinese characters",
+    "lines": "Lines that are not blank",
+    "paragraphs": "Runs of lines between blank lines",
+    "sentences": "Stretches that end at a full stop or a line end",
+    "language_confidence": "How sure the identifier is of `language`",
+    "language_share": "Share of the letters that are in `language`",
+    "foreign_char_ratio": "Share of the letters outside the main script (Latin, CJK or other)",
+    "garbled_char_ratio": "Share of U+FFFD, private-use and unassigned characters",
+    "special_char_ratio": "Share of symbols and operators; punctuation is not special",
+    "letter_ratio": "Share of letters among visible characters",
+    "digit_ratio": "Share of digits among visible characters",
+    "uppercase_ratio": "Share of capitals among letters",
+    "repeated_fragment_ratio": "Share of characters in runs such as 哈哈哈哈哈哈哈哈 or ........",
+    "longest_run": "Characters in the longest such run: 8 or more, from a fragment of 1 to 4",
+    "duplicate_line_ratio": "Share of lines that repeat an earlier one",
+    "duplicate_line_char_ratio": "Share of characters in those lines",
+    "duplicate_paragraph_ratio": "Share of paragraphs that repeat an earlier one",
+    "duplicate_paragraph_char_ratio": "Share of characters in those paragraphs",
+    "duplicate_sentence_ratio": "Share of sentences that repeat an earlier one",
+    **{
+        f"top_{n}gram_ratio": f"Characters in the commonest repeated {n} units, over all in units"
+        for n in range(2, 5)
+    },
+    **{
+        f"duplicate_{n}gram_ratio": f"Share of unit characters in {n}-grams seen earlier"
+        for n in range(5, 11)
+    },
+    "mean_word_length": "Letters per word; null for mostly Chinese text",
+    "longest_word": "Characters in the longest unit",
+    "alpha_word_ratio": "Share of units that hold a letter",
+    "capitalised_word_ratio": "Share of capitalised words; null for mostly Chinese text",
+    "stop_words": "Distinct English and Chinese function words",
+    "stop_word_ratio": "Share of function words among units with a letter",
+    "hash_ratio": "`#` per unit",
+    "ellipsis_ratio": "Ellipses per unit",
+    "newline_ratio": "Line breaks per unit",
+    "bullet_line_ratio": "Share of lines that start with a bullet",
+    "ellipsis_line_ratio": "Share of lines that end in an ellipsis; null under three lines",
+    "short_line_ratio": "Share of lines of 30 letters or fewer (10 Chinese characters)",
+    "punctuated_line_ratio": "Share of lines that end like a sentence",
+    "short_sentence_ratio": "Share of sentences under 15 letters (5 Chinese characters)",
+    "prose_sentences": "Finished sentences of 40 letters or more (14 Chinese characters)",
+    "prose_chars": "Characters in those sentences",
+    "prose_ratio": "Share of characters in those sentences",
+    "curly_brackets": "Count of `{`",
+    "lorem_ipsum": "Count of the placeholder text",
+    "javascript_mentions": "Count of the word JavaScript",
+    "policy_notices": "Count of privacy, cookie and copyright notices",
+    "navigation_phrases": "Count of phrases such as “read more” and 上一页",
+    "boilerplate_ratio": "Notices and navigation phrases per unit",
+}

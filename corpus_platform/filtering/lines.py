@@ -1,0 +1,189 @@
+"""Signals from lines, paragraphs and sentences. Blank lines separate paragraphs."""
+
+from typing import Any
+
+import numpy as np
+
+from corpus_platform.core.compiled import I64, U8, U32, I64Matrix, kernel, subroutine
+from corpus_platform.core.hashing import GOLDEN, scramble
+from corpus_platform.filtering.words import Measures, ratio
+from corpus_platform.text.tables import (
+    DIGIT,
+    FULL_STOP,
+    HAN,
+    LATIN_UPPER,
+    NEWLINE,
+    PUNCTUATION,
+    SPACE,
+)
+from corpus_platform.text.units import Units
+
+# Widths count a Chinese character as three, which makes them comparable between languages.
+SHORT_LINE_WIDTH = 30
+SHORT_SENTENCE_WIDTH = 15
+PROSE_SENTENCE_WIDTH = 40
+# A line this wide may have been wrapped in mid-sentence.
+_WRAPPED_LINE_WIDTH = 50
+
+(
+    _LINES, _LINE_CHARS, _REPEATED_LINES, _REPEATED_LINE_CHARS, _SHORT_LINES, _PUNCTUATED_LINES,
+    _BULLET_LINES, _ELLIPSIS_LINES, _PROSE_CHARS, _PROSE_SENTENCES,
+    _PARAGRAPHS, _REPEATED_PARAGRAPHS, _REPEATED_PARAGRAPH_CHARS,
+    _SENTENCES, _SHORT_SENTENCES, _REPEATED_SENTENCES,
+    _HASHES, _ELLIPSES, _BRACES, _COLUMNS,
+) = range(20)  # fmt: skip
+_BULLETS = tuple(map(ord, "•●◦▪■□◆◇‣·・-*–►▶★☆※"))
+_DOT, _ELLIPSIS = ord("."), ord("…")
+_LINE, _PARAGRAPH, _SENTENCE = np.uint64(1), np.uint64(2), np.uint64(3)
+
+
+def measure_lines(units: Units) -> Measures:
+    breaks = units.count(1 << NEWLINE) * 3 + units.count(1 << FULL_STOP) + 3
+    counts = _count_lines(units.points, units.classes, units.point_offsets, breaks).T
+    lines, line_chars, sentences = counts[_LINES], counts[_LINE_CHARS], counts[_SENTENCES]
+    words = np.diff(units.offsets)
+    return {
+        "lines": lines,
+        "paragraphs": counts[_PARAGRAPHS],
+        "sentences": sentences,
+        "curly_brackets": counts[_BRACES],
+        "hash_ratio": ratio(counts[_HASHES], words),
+        "ellipsis_ratio": ratio(counts[_ELLIPSES], words),
+        "short_line_ratio": ratio(counts[_SHORT_LINES], lines),
+        "punctuated_line_ratio": ratio(counts[_PUNCTUATED_LINES], lines),
+        "bullet_line_ratio": ratio(counts[_BULLET_LINES], lines),
+        # One line that trails off says nothing about a document.
+        "ellipsis_line_ratio": ratio(counts[_ELLIPSIS_LINES], lines * (lines > 2)),
+        "prose_sentences": counts[_PROSE_SENTENCES],
+        "prose_chars": counts[_PROSE_CHARS],
+        "prose_ratio": ratio(counts[_PROSE_CHARS], line_chars),
+        "short_sentence_ratio": ratio(counts[_SHORT_SENTENCES], sentences),
+        "duplicate_line_ratio": ratio(counts[_REPEATED_LINES], lines),
+        "duplicate_line_char_ratio": ratio(counts[_REPEATED_LINE_CHARS], line_chars),
+        "duplicate_paragraph_ratio": ratio(counts[_REPEATED_PARAGRAPHS], counts[_PARAGRAPHS]),
+        "duplicate_paragraph_char_ratio": ratio(counts[_REPEATED_PARAGRAPH_CHARS], line_chars),
+        "duplicate_sentence_ratio": ratio(counts[_REPEATED_SENTENCES], sentences),
+    }
+
+
+@kernel
+def _count_lines(points: U32, classes: U8, offsets: I64, most_entries: I64) -> I64Matrix:
+    counts = np.zeros((len(offsets) - 1, _COLUMNS), np.int64)
+    room = np.empty(4 * most_entries.max() if len(counts) else 0, np.uint64)
+    for doc in range(len(counts)):
+        size = 2
+        while size < 2 * most_entries[doc]:
+            size *= 2
+        room[:size] = 0
+        span = slice(offsets[doc], offsets[doc + 1])
+        _count_document(points[span], classes[span], room[:size], counts[doc])
+    return counts
+
+
+@subroutine
+def _count_document(points: U32, classes: U8, seen: Any, counts: Any) -> None:
+    paragraph, paragraph_chars, start, unfinished = _PARAGRAPH, 0, 0, 0
+    while start <= len(points):
+        while start < len(points) and classes[start] == SPACE:
+            start += 1
+        goes_on = start < len(points) and classes[start] > DIGIT and classes[start] != LATIN_UPPER
+        end, line, width, unfinished = _read_line(
+            points, classes, start, unfinished * goes_on, seen, counts
+        )
+        unfinished *= width >= _WRAPPED_LINE_WIDTH
+        if end > start:
+            _count_line(points[start:end], classes[start:end], width, counts)
+            repeated = _was_seen(seen, line)
+            counts[_REPEATED_LINES] += repeated
+            counts[_REPEATED_LINE_CHARS] += repeated * (end - start)
+            paragraph, paragraph_chars = scramble(paragraph + line), paragraph_chars + end - start
+        if paragraph_chars and (end == start or end == len(points)):
+            repeated = _was_seen(seen, paragraph)
+            counts[_PARAGRAPHS] += 1
+            counts[_REPEATED_PARAGRAPHS] += repeated
+            counts[_REPEATED_PARAGRAPH_CHARS] += repeated * paragraph_chars
+            paragraph, paragraph_chars = _PARAGRAPH, 0
+        start = end + 1
+
+
+@subroutine
+def _read_line(
+    points: U32, classes: U8, at: int, unfinished: int, seen: Any, counts: Any
+) -> tuple[int, Any, int, int]:
+    """Count the line's sentences; return its end, its hash, its width and its unfinished tail."""
+    line, line_width = _LINE, 0
+    while at < len(points) and classes[at] != NEWLINE:
+        sentence, width, content, hashes, braces = _SENTENCE, 0, 0, 0, 0
+        start, stopped, clauses = at, False, 0
+        while at < len(points):
+            point, kind = points[np.uint64(at)], classes[np.uint64(at)]
+            if kind == NEWLINE:
+                break
+            at += 1
+            sentence = sentence * np.uint64(33) + np.uint64(point)
+            width += 1 + 2 * (kind >= HAN)
+            content |= kind >= DIGIT
+            hashes += point == ord("#")
+            braces += point == ord("{")
+            clauses += point == ord("，")
+            if kind == FULL_STOP and _ends_sentence(points, classes, at, counts):
+                stopped = not _trails_off(points[:at])
+                while at < len(points) and classes[at] == SPACE:
+                    at += 1
+                break
+        counts[_HASHES] += hashes
+        counts[_BRACES] += braces
+        # Informal Chinese joins clauses with commas, and often leaves out the last stop.
+        stopped |= clauses > 1
+        if stopped and width + unfinished >= PROSE_SENTENCE_WIDTH:
+            counts[_PROSE_SENTENCES] += 1
+            counts[_PROSE_CHARS] += at - start + unfinished
+        unfinished = 0 if stopped else unfinished + at - start
+        if content:
+            counts[_SENTENCES] += 1
+            counts[_SHORT_SENTENCES] += width < SHORT_SENTENCE_WIDTH
+            counts[_REPEATED_SENTENCES] += _was_seen(seen, sentence)
+        line, line_width = (line ^ sentence) * GOLDEN, line_width + width
+    return at, line, line_width, unfinished
+
+
+@subroutine
+def _ends_sentence(points: U32, classes: U8, after: int, counts: Any) -> bool:
+    """An ASCII stop followed by a letter or digit is part of a number, a name or a URL."""
+    following = classes[after] if after < len(points) else NEWLINE
+    if following == FULL_STOP:
+        return False
+    counts[_ELLIPSES] += _trails_off(points[:after])
+    return bool(points[after - 1] > 127 or not DIGIT <= following < HAN)
+
+
+@subroutine
+def _trails_off(points: U32) -> bool:
+    dots = len(points) > 2 and points[-1] == points[-2] == points[-3] == _DOT
+    return bool(dots or points[-1] == _ELLIPSIS)
+
+
+@subroutine
+def _count_line(points: U32, classes: U8, width: int, counts: Any) -> None:
+    # A closing quote or bracket may follow the stop.
+    last = len(points) - 1 - (len(points) > 1 and classes[-1] == PUNCTUATION)
+    punctuated = classes[last] == FULL_STOP or points[-1] in (ord('"'), ord("”"), ord("；"))
+    counts[_LINES] += 1
+    counts[_LINE_CHARS] += len(points)
+    counts[_SHORT_LINES] += width <= SHORT_LINE_WIDTH
+    counts[_PUNCTUATED_LINES] += punctuated
+    counts[_BULLET_LINES] += points[0] in _BULLETS
+    counts[_ELLIPSIS_LINES] += _trails_off(points)
+
+
+@subroutine
+def _was_seen(seen: Any, value: Any) -> bool:
+    """Add to an open-addressed set, and tell whether the value was there."""
+    value = scramble(value) | np.uint64(1)
+    mask = np.uint64(len(seen) - 1)
+    slot = value >> np.uint64(1) & mask
+    while seen[slot] and seen[slot] != value:
+        slot = slot + np.uint64(1) & mask
+    found = seen[slot] == value
+    seen[slot] = value
+    return bool(found)
