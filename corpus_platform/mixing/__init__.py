@@ -1,0 +1,1 @@
+"""How often each document is drawn, and in which order."""

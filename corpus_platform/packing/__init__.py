@@ -1,0 +1,1 @@
+"""Fitting token sequences into rows."""

@@ -1,0 +1,112 @@
+"""Text to token ids, by the fastest library that gives the reference library's ids."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from corpus_platform.core.arrays import byte_strings, numbers, offsets_of, text_array
+from corpus_platform.tokenizing.conversion import SPACE_MARK, to_tokenizer_json
+from corpus_platform.tokenizing.files import JSON, MODEL, Vocabulary, token_ids
+
+Encode = Callable[[bytes], Any]
+Reference = Literal["sentencepiece", "tokenizers"]
+
+_PROBES = (
+    "Hello, world! It's 10² m — 12345.678 naïve café  two  spaces \n\n",
+    "\tdef f(x):\n        return x\n",
+    " 你好，世界！面积是10²米（约）……𠮷🙂 繁體字 かな 한글 <s></s><|endoftext|><pad><unk>",
+)
+_NONCHARACTERS = [chr(point) for point in range(0xFDD0, 0xFDF0)]
+
+
+def token_type(vocab_size: int) -> type[np.uint16] | type[np.uint32]:
+    return np.uint16 if vocab_size <= 1 << 16 else np.uint32
+
+
+def examine(files: dict[str, bytes], reference: Reference) -> dict[str, bool]:
+    """Whether the fast library can stand in for the reference, and whether decoding is exact."""
+    encode, decode = _reference(files, reference)
+    expected = [encode(probe.encode()) for probe in _PROBES]
+    try:
+        fast = _fast(files, reference)
+        agrees = [fast(probe.encode()).tolist() for probe in _PROBES] == expected
+    except (ValueError, RuntimeError):
+        agrees = False
+    return {"fast": agrees, "lossless": tuple(map(decode, expected)) == _PROBES}
+
+
+class Encoder:
+    """Text that spells a special token is ordinary text. Each document gets one end token."""
+
+    def __init__(
+        self, files: dict[str, bytes], vocabulary: Vocabulary, reference: Reference, *, fast: bool
+    ) -> None:
+        self._encode = _fast(files, reference) if fast else _reference(files, reference)[0]
+        self._definition = files[JSON]
+        self._type = token_type(vocabulary.vocab_size)
+        self._end = np.array([vocabulary.eos_id], np.uint32)
+
+    def encode(self, texts: pa.Array) -> pa.Array:
+        """The bytes of each document's ids."""
+        encoded = [self._encode(bytes(text)) for text in byte_strings(texts)]
+        for row in np.flatnonzero(numbers(pc.match_substring_regex(texts, SPACE_MARK))).tolist():
+            encoded[row] = self._spell_marks(texts[row].as_py(), encoded[row])
+        parts = [part for ids in encoded for part in (ids, self._end)] or [self._end[:0]]
+        flat = np.concatenate(parts, dtype=self._type, casting="unsafe")
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1
+        return text_array(flat, offsets_of(lengths) * flat.itemsize, pa.large_binary())
+
+    def _spell_marks(self, text: str, plain: Any) -> Any:
+        """SentencePiece reads a literal U+2581 as a space, so give it as bytes instead."""
+        ids = self._byte_ids
+        stand_in = next((char for char in _NONCHARACTERS if char not in text), None)
+        if not ids or not stand_in:
+            return plain
+        encoded: NDArray[np.int64] = np.array(
+            self._encode(text.replace(SPACE_MARK, stand_in).encode())
+        )
+        windows = np.lib.stride_tricks.sliding_window_view(encoded, 3)
+        starts = np.flatnonzero((windows == [ids[byte] for byte in stand_in.encode()]).all(axis=1))
+        encoded[starts[:, None] + np.arange(3)] = [ids[byte] for byte in SPACE_MARK.encode()]
+        return encoded
+
+    @functools.cached_property
+    def _byte_ids(self) -> list[int]:
+        ids = token_ids(orjson.loads(self._definition))
+        names = [f"<0x{byte:02X}>" for byte in range(256)]
+        return [ids[name] for name in names] if all(name in ids for name in names) else []
+
+
+def _reference(
+    files: dict[str, bytes], reference: Reference
+) -> tuple[Encode, Callable[[Any], str]]:
+    if reference == "sentencepiece":
+        import sentencepiece
+
+        processor = sentencepiece.SentencePieceProcessor(model_proto=files[MODEL])
+        return processor.encode, processor.decode
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_str(files[JSON].decode())
+    tokenizer.encode_special_tokens = True
+    return (
+        lambda text: tokenizer.encode(text.decode(), add_special_tokens=False).ids,
+        lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
+    )
+
+
+def _fast(files: dict[str, bytes], reference: Reference) -> Encode:
+    import gigatoken
+
+    if reference == "sentencepiece":
+        definition = to_tokenizer_json(files[MODEL], space=SPACE_MARK)
+    else:
+        definition = orjson.loads(files[JSON])
+    definition["added_tokens"] = [t for t in definition["added_tokens"] if not t["special"]]
+    return gigatoken.Tokenizer.from_json(orjson.dumps(definition)).backend.encode

@@ -1,0 +1,80 @@
+"""Training a SentencePiece model that gives every text back exactly."""
+
+import io
+
+import numpy as np
+import pyarrow as pa
+
+from corpus_platform.core.arrays import TEXT, offsets_of, text_buffers
+from corpus_platform.core.compiled import F64, I64, U64
+from corpus_platform.core.hashing import lottery
+from corpus_platform.tokenizing.settings import TokenizerSettings
+
+# Texts are sampled by chunk, so that one book neither swamps the sample nor misses it.
+CHUNK_BYTES = 2048
+_RESERVED_PIECES = 256 + 4
+_MAX_COVERAGE = 0.9999
+
+
+def sample_chunks(texts: pa.ChunkedArray, identities: U64, rates: F64) -> tuple[pa.Array, I64]:
+    """Chunks, each drawn `rate` times on average, and the row that each came from."""
+    data, offsets = text_buffers(texts)
+    counts = -(-np.diff(offsets) // CHUNK_BYTES)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    places = np.arange(len(rows)) - offsets_of(counts)[rows]
+    # No seed: reshuffling a corpus must not change its vocabulary.
+    luck = lottery(identities[rows] + places.astype(np.uint64), 0, "tokenizer") / 2.0**64
+    drawn = np.repeat(np.arange(len(rows)), (rates[rows] + luck).astype(np.int64))
+    starts = offsets[rows[drawn]] + places[drawn] * CHUNK_BYTES
+    ends = np.minimum(starts + CHUNK_BYTES, offsets[rows[drawn] + 1])
+    view = data.data
+    chunks = [
+        str(view[a:b], "utf-8", "ignore")
+        for a, b in zip(starts.tolist(), ends.tolist(), strict=True)
+    ]
+    return pa.array(chunks, TEXT), rows[drawn]
+
+
+def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
+    import sentencepiece
+
+    chunks, coverage = _fit_alphabet(chunks, (settings.vocab_size - _RESERVED_PIECES) * 2 // 3)
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(chunks),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=settings.vocab_size,
+        hard_vocab_limit=False,
+        character_coverage=coverage,
+        byte_fallback=True,
+        split_digits=True,
+        # SentencePiece's defaults would rewrite punctuation, drop spaces and skip long lines.
+        normalization_rule_name="identity",
+        add_dummy_prefix=False,
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+        max_sentence_length=2 * CHUNK_BYTES,
+        unk_id=0,
+        bos_id=1,
+        eos_id=2,
+        pad_id=3,
+        num_threads=1,
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
+def _fit_alphabet(chunks: list[str], room: int) -> tuple[list[str], float]:
+    """Leave room for merges: characters that do not fit the vocabulary fall back to bytes."""
+    counts = np.zeros(0x110000, np.int64)
+    for start in range(0, len(chunks), 4096):
+        points = np.frombuffer("".join(chunks[start : start + 4096]).encode("utf-32-le"), np.uint32)
+        counts += np.bincount(points, minlength=len(counts))
+    present = np.flatnonzero(counts)
+    ranked = present[np.argsort(-counts[present], kind="stable")]
+    if counts[ranked[:room]].sum() >= _MAX_COVERAGE * counts.sum():
+        return chunks, _MAX_COVERAGE
+    # SentencePiece accepts no coverage under 98%, so it must not see the others. Tabs split pieces.
+    hidden = dict.fromkeys(ranked[room:].tolist(), "\t")
+    return [chunk.translate(hidden) for chunk in chunks], 1.0
