@@ -1,0 +1,37 @@
+"""Raw text in, a versioned, trainer-ready pretraining set out."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from corpus_platform.api import build, init, plan, query, retrain
+    from corpus_platform.core.errors import CorpusError
+    from corpus_platform.core.plugins import Signal
+    from corpus_platform.stages.building import BlockedError
+    from corpus_platform.store.releases import Release
+
+__all__ = [
+    "BlockedError",
+    "CorpusError",
+    "Release",
+    "Signal",
+    "build",
+    "init",
+    "plan",
+    "query",
+    "retrain",
+]
+
+# Imported on first use, so that `corpus --help` loads none of it. The verbs are in `api`.
+_HOMES = {
+    "BlockedError": "stages.building",
+    "CorpusError": "core.errors",
+    "Release": "store.releases",
+    "Signal": "core.plugins",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

@@ -1,0 +1,41 @@
+"""The entry point. Commands import their work when they run, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from corpus_platform.cli import build, init, plan, query
+from corpus_platform.cli.terminal import say
+from corpus_platform.core.errors import CorpusError
+
+app = typer.Typer(
+    help="Raw text in, a versioned, trainer-ready pretraining set out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (init.init, plan.plan, build.build, build.retrain, query.query):
+    app.command()(command)
+
+
+def main() -> None:
+    # No work here is linear algebra, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("CORPUS_DEBUG"):
+            raise
+        say(f"Error: {_message(error)}")
+        sys.exit(1)
+
+
+def _message(error: Exception) -> str:
+    where = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+    if isinstance(error, CorpusError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'The store'}: {error.strerror}{where}."
+    return f"unexpected {type(error).__name__}: {error}{where}. CORPUS_DEBUG=1 shows the traceback."

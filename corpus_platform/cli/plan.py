@@ -1,0 +1,41 @@
+"""`corpus plan`."""
+
+from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.terminal import show, show_json, show_table
+
+
+def plan(
+    recipe: RecipePath,
+    overrides: Set = None,
+    store: StorePath = None,
+    lock: LockPath = None,
+    json: Json = False,
+    _workers: Workers = None,
+) -> None:
+    """Show what a build would run, and why. Runs nothing."""
+    from corpus_platform import api
+
+    plans = api.plan(recipe, overrides=overrides or (), store=store, lock=lock)
+    if json:
+        show_json({"tasks": plans})
+        return
+    rows = (
+        [
+            name,
+            *(
+                f"{count:,}" if count else ""
+                for count in (found.stale, found.waiting, found.cached)
+            ),
+            "\n".join(f"{cause} ({_parts(parts)})" for cause, parts in found.reasons.items()),
+        ]
+        for name, found in plans.items()
+    )
+    show_table(["stage", "to run", "waiting", "cached", "why"], rows, right=(1, 2, 3))
+    if not any(found.reasons for found in plans.values()):
+        show("\nEverything is up to date.")
+    elif any(found.waiting for found in plans.values()):
+        show("\nA waiting task runs only if its input turns out to have changed.")
+
+
+def _parts(parts: list[str]) -> str:
+    return parts[0] + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")

@@ -1,0 +1,56 @@
+"""A build's progress on standard error: one line per stage, with its rate and the time left."""
+
+import datetime
+import sys
+import time
+from collections.abc import Sequence
+
+from corpus_platform.cli.terminal import say
+from corpus_platform.core.compiled import kernels_are_compiled, load_kernels
+from corpus_platform.core.formatting import short_bytes
+from corpus_platform.stages.runner import Observer
+from corpus_platform.stages.table import Stage
+from corpus_platform.stages.task import Task
+from corpus_platform.store.stored import Receipt
+
+_BAR_WIDTH = 20
+# Seconds between updates of one stage's line, on a terminal and in a log.
+_PAUSE = {True: 0.1, False: 5.0}
+
+
+class Progress(Observer):
+    """Draws only when a task ends. A drawing thread would keep the workers from being forked."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+
+    def round_started(self, stage: Stage, tasks: Sequence[Task]) -> None:
+        if not kernels_are_compiled():
+            say("Compiling kernels. This happens once, and takes about half a minute.")
+            load_kernels()
+        self._tasks, self._bytes = len(tasks), sum(task.input_bytes for task in tasks)
+        self._tasks_done = self._bytes_done = 0
+        self._started = self._drawn = time.monotonic()
+        if self._live:
+            self._draw(stage)
+
+    def task_finished(self, stage: Stage, task: Task, receipt: Receipt) -> None:
+        self._tasks_done += 1
+        self._bytes_done += task.input_bytes
+        if self._tasks_done == self._tasks or time.monotonic() - self._drawn > _PAUSE[self._live]:
+            self._draw(stage)
+
+    def _draw(self, stage: Stage) -> None:
+        self._drawn = time.monotonic()
+        elapsed, finished = self._drawn - self._started, self._tasks_done == self._tasks
+        filled = _BAR_WIDTH * self._tasks_done // self._tasks
+        count = f"{self._tasks_done}/{self._tasks}"
+        line = f"{stage.name:<11}[{'#' * filled:<{_BAR_WIDTH}}] {count:>9}"
+        if self._bytes_done and elapsed:
+            rate = self._bytes_done / elapsed
+            left = datetime.timedelta(seconds=round((self._bytes - self._bytes_done) / rate))
+            line += f" {short_bytes(rate):>9}/s  {elapsed:5.1f} s, {left} left"
+        if self._live:
+            print(f"\r{line}\x1b[K", end="\n" if finished else "", file=sys.stderr, flush=True)
+        else:
+            say(line)

@@ -1,0 +1,47 @@
+"""`corpus query`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.terminal import show, show_json, show_table
+
+_MAX_ROWS = 200
+_MAX_CELL = 200
+
+
+def query(
+    recipe: RecipePath,
+    sql: Annotated[
+        str, typer.Argument(metavar="SQL", help="DuckDB SQL over the view `documents`.")
+    ],
+    overrides: Set = None,
+    store: StorePath = None,
+    lock: LockPath = None,
+    json: Json = False,
+    _workers: Workers = None,
+) -> None:
+    """Ask the ledger, which has a row for every input record."""
+    from corpus_platform import api
+
+    rows = api.query(recipe, sql, overrides=overrides or (), store=store, lock=lock)
+    if json:
+        show_json(rows.to_list())
+        return
+    columns = [column.to_pylist() for column in rows.to_arrow()[:_MAX_ROWS].columns]
+    numeric = [
+        n for n, values in enumerate(columns) if any(type(v) in (int, float) for v in values)
+    ]
+    show_table(
+        rows.columns,
+        ([_cell(value) for value in row] for row in zip(*columns, strict=True)),
+        numeric,
+    )
+    if len(rows) > _MAX_ROWS:
+        show(f"\nThe first {_MAX_ROWS} of {len(rows):,} rows. --json prints them all, whole.")
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return (text[:_MAX_CELL] + "…" * (len(text) > _MAX_CELL)).replace("\n", "\\n")

@@ -1,0 +1,50 @@
+"""Printing. Whatever came from users' files is shown as text, never obeyed as markup or escapes."""
+
+import re
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNLIMITED_WIDTH = 100_000
+
+
+def inert(text: str) -> str:
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """Progress and errors go to standard error."""
+    print(inert(message), file=sys.stderr, flush=True)
+
+
+def show(message: str = "") -> None:
+    print(inert(message))
+
+
+def show_json(value: Any) -> None:
+    import orjson
+
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
+    sys.stdout.flush()
+    sys.stdout.buffer.write(orjson.dumps(value, default=str, option=options))
+    sys.stdout.buffer.flush()
+
+
+def show_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[int] = ()
+) -> None:
+    """`right` holds the columns to align right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        table.add_column(
+            Text(inert(heading)), justify="right" if index in right else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(inert(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)

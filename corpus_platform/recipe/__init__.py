@@ -1,0 +1,1 @@
+"""The whole recipe, its errors and its lock file."""

@@ -1,0 +1,74 @@
+"""Validation errors in the recipe's own terms."""
+
+from collections.abc import Iterator
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from corpus_platform.core.errors import suggest
+from corpus_platform.filtering.settings import Bounds
+from corpus_platform.recipe.document import Document, Place
+from corpus_platform.recipe.model import Recipe
+
+_MAX_SHOWN = 10
+_MAPPING = "expected a mapping of keys to values"
+_PLAIN = {
+    "missing": "this key is required",
+    "model_type": _MAPPING,
+    "dict_type": _MAPPING,
+    "too_short": "this must not be empty",
+}
+
+
+def explain(error: ValidationError, document: Document) -> str:
+    messages: dict[Place, str] = {}
+    # A mistyped key also makes the right one missing; the first says more.
+    for found in sorted(error.errors(), key=lambda found: found["type"] == "missing"):
+        # Pydantic also lists the branch of a union, and marks errors in keys, in brackets.
+        place = tuple(str(part) for part in found["loc"] if "[" not in str(part))
+        if found["type"] == "missing" and any(at[:-1] == place[:-1] for at in messages):
+            continue
+        # The other branch of a union has less to say than an error inside this one.
+        if any(at[: len(place)] == place for at in messages):
+            continue
+        messages.setdefault(place, document.error(place, _cause(found, place)))
+    shown = list(messages.values())
+    more = [f"And {len(shown) - _MAX_SHOWN} more."] if len(shown) > _MAX_SHOWN else []
+    return "\n".join(shown[:_MAX_SHOWN] + more)
+
+
+def _cause(found: Any, place: Place) -> str:
+    kind, given = found["type"], found["input"]
+    if kind == "extra_forbidden":
+        return f"unknown key. {suggest(place[-1], _keys_at(place[:-1]))}"
+    if kind == "value_error":
+        return f"{found['ctx']['error']}."
+    if kind == "string_pattern_mismatch":
+        shape = "module:Class" if place[-1] == "use" else "letters, digits, `_`, `-` and `.` only"
+        return f"expected {shape}; got {given!r}."
+    if kind == "model_type" and found["ctx"]["class_name"] == "Bounds":
+        return f"expected bounds such as {{min: 50}}, or false; got {given!r}."
+    cause = _PLAIN.get(kind) or found["msg"].replace("Input should be", "expected")
+    return f"{cause}." if isinstance(given, dict | list) else f"{cause}; got {given!r:.60}."
+
+
+def _keys_at(place: Place) -> list[str]:
+    model: type[BaseModel] = Recipe
+    for part in place:
+        fields = {field.alias or name: field for name, field in model.model_fields.items()}
+        if part in fields:
+            model = next(_models_in(fields[part].annotation), Bounds)
+        elif model.model_config.get("extra") == "allow":
+            model = Bounds
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if (
+        get_origin(annotation) is None
+        and isinstance(annotation, type)
+        and issubclass(annotation, BaseModel)
+    ):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,69 @@
+"""The whole recipe. Each section's model lives with its subject."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+
+from corpus_platform.cleaning.settings import CleaningSettings
+from corpus_platform.core.settings import AnyCase, Name, Section, Settings, Switch, as_list
+from corpus_platform.dedup.settings import DedupSettings
+from corpus_platform.filtering.settings import LanguageSettings, RuleSettings, Targets
+from corpus_platform.mixing.settings import MixSettings
+from corpus_platform.packing.settings import PackSettings
+from corpus_platform.recipe.source import Source
+from corpus_platform.tokenizing.settings import TokenizerSettings
+
+
+def _words(value: Any) -> Any:
+    """`zh, en` and `zh` mean lists."""
+    return re.findall(r"[^\s,，、;]+", value) if isinstance(value, str) else as_list(value)
+
+
+class PluginSettings(Settings):
+    """A class named as `module:Class`. Other keys are its settings."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: str = Field(pattern=r"^[\w.]+:\w+$")
+
+
+def _short_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
+
+
+class Recipe(Settings):
+    """Only `sources` is required."""
+
+    format: Literal[1] = 1
+    """The version of the recipe format."""
+    name: Name
+    """Releases are filed under it. Default: the recipe file's name."""
+    seed: int = 0
+    """Decides which documents a mix draws, and their order."""
+    languages: Targets = ["en", "zh"]
+    """The languages to keep, or `any`."""
+    sources: dict[Name, Annotated[Source, _short_for("path")]] = Field(min_length=1)
+    cleaning: Switch[CleaningSettings] = CleaningSettings()
+    language: Section[LanguageSettings] = LanguageSettings()
+    signals: Annotated[
+        list[Annotated[PluginSettings, _short_for("use")]], BeforeValidator(as_list)
+    ] = []
+    """Plug-in signals."""
+    rules: Switch[RuleSettings] = RuleSettings()
+    dedup: Switch[DedupSettings] = DedupSettings()
+    tokenizer: Switch[TokenizerSettings] = TokenizerSettings()
+    mix: Section[MixSettings] = MixSettings()
+    pack: Section[PackSettings] = PackSettings()
+    export: Annotated[
+        list[Annotated[Literal["jsonl", "parquet"], AnyCase]],
+        BeforeValidator(_words),
+        Field(min_length=1),
+    ] = ["jsonl", "parquet"]
+    """Without a tokenizer, only `jsonl` is written."""
+
+    @field_validator("languages", mode="wrap")
+    @classmethod
+    def _any_or_codes(cls, value: Any, handler: Any) -> Any:
+        words = _words(value)
+        return "any" if [str(word).lower() for word in words] == ["any"] else handler(words)

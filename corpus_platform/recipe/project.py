@@ -1,0 +1,100 @@
+"""A recipe that has been read and checked, with the folder that its paths start from."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from corpus_platform.core.errors import RecipeError, suggest
+from corpus_platform.core.plugins import Plugin, Signal
+from corpus_platform.filtering.catalog import SIGNALS
+from corpus_platform.filtering.custom import custom_columns
+from corpus_platform.filtering.settings import RuleSet
+from corpus_platform.recipe.document import Document, Overrides, Place, read_document
+from corpus_platform.recipe.explaining import explain
+from corpus_platform.recipe.model import Recipe
+from corpus_platform.sources.records import RECORD_SCHEMA
+
+# The ledger's own columns, which a plug-in's signal may not shadow.
+_TAKEN = frozenset(RECORD_SCHEMA.names) | {
+    *("source", "shard", "text", "kept", "split", "uses", "tokens", "language", "languages"),
+    *("domain", "domains", "defaults", "drop_stage", "drop_reason", "drop_value", "drop_bound"),
+    *("failed_rules", "duplicate_of", "similarity", "perplexity", "quality_score", "changes"),
+    *("language_shares", "target_language_share", "chinese_script", "looks_like_code"),
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    recipe: Recipe
+    path: Path
+    signals: list[Plugin]
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+
+def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
+    """Every error in the recipe is raised here, before any data is read."""
+    path = Path(path).expanduser()
+    document = read_document(path / "recipe.yaml" if path.is_dir() else path, overrides)
+    default_name = re.sub(r"[^\w.\-]+", "-", document.path.stem).strip(".-")[:100] or "corpus"
+    try:
+        recipe = Recipe.model_validate({"name": default_name} | document.values)
+    except ValidationError as error:
+        raise RecipeError(explain(error, document)) from error
+    path = document.path.absolute()
+    plugins, custom = _find_signals(recipe, document, path.parent)
+    _check_rules(recipe, document, [*SIGNALS, *custom])
+    _check_needs_tokenizer(recipe, document)
+    return Project(recipe, path, plugins)
+
+
+def _find_signals(
+    recipe: Recipe, document: Document, folder: Path
+) -> tuple[list[Plugin], list[str]]:
+    plugins, columns = [], list[str]()
+    for index, entry in enumerate(recipe.signals):
+        try:
+            plugins.append(Plugin.find(entry.use, entry.model_extra or {}, folder, Signal))
+            for name in custom_columns(plugins[-1]):
+                if name.lower() in _TAKEN or name.lower() in SIGNALS or name in columns:
+                    raise RecipeError(f"{entry.use} writes `{name}`, which is a column already.")
+                columns.append(name)
+        except RecipeError as error:
+            raise RecipeError(document.error(("signals", str(index)), str(error))) from error
+    return plugins, columns
+
+
+def _rule_sets(recipe: Recipe) -> Iterator[tuple[Place, RuleSet]]:
+    if rules := recipe.rules:
+        yield ("rules",), rules.model_extra or {}
+        yield from (
+            (("rules", "languages", name), found) for name, found in rules.languages.items()
+        )
+        yield from ((("rules", "domains", name), found) for name, found in rules.domains.items())
+    yield from (
+        (("sources", name, "rules"), source.rules) for name, source in recipe.sources.items()
+    )
+
+
+def _check_rules(recipe: Recipe, document: Document, signals: list[str]) -> None:
+    for place, rules in _rule_sets(recipe):
+        for name in rules:
+            if name not in signals:
+                cause = f"unknown signal. {suggest(name, signals)}"
+                raise RecipeError(document.error((*place, name), cause))
+
+
+def _check_needs_tokenizer(recipe: Recipe, document: Document) -> None:
+    if recipe.tokenizer:
+        return
+    if recipe.mix.tokens:
+        cause = "a budget in tokens needs a tokenizer, and `tokenizer` is false."
+        raise RecipeError(document.error(("mix", "tokens"), cause))
+    if "jsonl" not in recipe.export:
+        cause = "without a tokenizer only `jsonl` can be written."
+        raise RecipeError(document.error(("export",), cause))

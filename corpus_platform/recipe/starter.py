@@ -1,0 +1,91 @@
+"""A first recipe for the files at hand."""
+
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import orjson
+import yaml
+
+from corpus_platform.core.errors import RecipeError
+from corpus_platform.core.files import write_atomically
+from corpus_platform.core.formatting import short_bytes
+from corpus_platform.sources.discovery import InputFile, find_files
+
+_HEAD = """\
+# `corpus build` makes a release from this recipe. Lines that start with # show the defaults.
+name: {name}
+# seed: 0
+# languages: [zh, en]           # or `any`
+
+sources:
+"""
+_SOURCE = """\
+  {name}:
+    path: {path}  # {files}
+    # domain: news              # code, math, books, ...; undeclared prose gets the rules for web
+    # level: raw                # or filtered, curated
+    # license: CC-BY-4.0
+"""
+_TAIL = """
+# rules:                        # signal: bounds, merged over the defaults
+#   chars: {min: 50}
+# dedup: {threshold: 0.7}
+# tokenizer: {vocab_size: 32000}  # or {from: openai-community/gpt2}
+# mix:
+#   tokens: 50B                 # default: everything once
+#   weights: {web: 0.7, code: 0.3}
+#   max_epochs: 3
+# pack: {seq_len: 2048}
+# export: [jsonl, parquet]
+"""
+
+
+def write_starter(
+    paths: Sequence[str | Path], output: Path, *, force: bool = False
+) -> dict[str, str]:
+    """One source per path, or per subfolder of a folder that holds only subfolders."""
+    if output.exists() and not force:
+        raise RecipeError(f"{output} exists. Choose another --output, or replace it with --force.")
+    folder = output.absolute().parent
+    sources: dict[str, str] = {}
+    blocks = [_HEAD.format(name=_quoted(_as_name(folder.name)))]
+    for given in paths:
+        for path, files in _sources_under(Path(given).expanduser().absolute()).items():
+            name = base = _as_name(
+                next(part for part in reversed(path.parts) if "*" not in part).split(".")[0]
+            )
+            for number in itertools.count(2):
+                if name not in sources:
+                    break
+                name = f"{base}_{number}"
+            nearby = path.is_relative_to(folder.parent) and folder.parent != Path(folder.anchor)
+            sources[name] = os.path.relpath(path, folder) if nearby else str(path)
+            size = short_bytes(sum(file.size for file in files))
+            extent = f"{len(files):,} file{'s' * (len(files) != 1)}, {size}"
+            blocks.append(
+                _SOURCE.format(name=_quoted(name), path=_quoted(sources[name]), files=extent)
+            )
+    write_atomically(output, "".join([*blocks, _TAIL]).encode())
+    return sources
+
+
+def _sources_under(path: Path) -> dict[Path, list[InputFile]]:
+    files = find_files(path.name, [str(path)], Path())
+    if not path.is_dir() or any("/" not in file.name for file in files):
+        return {path: files}
+    by_folder: dict[Path, list[InputFile]] = {}
+    for file in files:
+        by_folder.setdefault(path / file.name.split("/")[0], []).append(file)
+    return by_folder
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"[^\w\-]+", "_", text).strip("_-")[:80] or "corpus"
+
+
+def _quoted(text: str) -> str:
+    is_plain = re.fullmatch(r"[\w./][\w./*\-]*", text) and yaml.safe_load(text) == text
+    return text if is_plain else orjson.dumps(text).decode()

@@ -1,0 +1,1 @@
+"""The stage table, and the planning and running of its tasks."""

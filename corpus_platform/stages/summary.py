@@ -1,0 +1,76 @@
+"""A release's figures, drawn from its tasks' receipts."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from corpus_platform.stages import checks, curated, mix, tally, tokenizer
+from corpus_platform.stages.graph import Graph
+
+_DROP_STAGES = ("raw", "cleaned", "filtered", "duplicates", "curated")
+
+
+def summarise(graph: Graph) -> dict[str, Any]:
+    """The content of report.json. It follows from the inputs alone: no date, no timing."""
+    books = curated.groups(graph)
+    mixed = graph.receipt("mix", mix.PART).stats
+    packs = [found.stats for found in graph.receipts["packed"].values() if "rows" in found.stats]
+
+    def by(key: str) -> dict[str, Any]:
+        parts: dict[str, list[tally.Group]] = {}
+        for group in books:
+            parts.setdefault(group[key], []).append(group)
+        return {name: funnel(own) for name, own in sorted(parts.items())}
+
+    return {
+        "funnel": funnel(books),
+        "sources": by("source"),
+        "languages": by("language"),
+        "domains": by("domain"),
+        "cleaning": _sum([stats["changed"] for _, stats in graph.stats("cleaned")]),
+        "failed_rules": _sum([stats["failed_rules"] for _, stats in graph.stats("filtered")]),
+        "duplicates": graph.receipt("duplicates", "duplicates").stats
+        if graph.recipe.dedup
+        else None,
+        "tokenizer": graph.receipt("tokenizer", tokenizer.PART).stats
+        if graph.recipe.tokenizer
+        else None,
+        "mix": {name: value for name, value in mixed.items() if name != "lots"},
+        "packing": _sum(packs) or None,
+        "checks": [asdict(finding) for finding in checks.findings(graph)],
+    }
+
+
+def funnel(groups: list[tally.Group]) -> dict[str, Any]:
+    """Bytes in equal bytes dropped, plus bytes that cleaning took from the kept, plus bytes out."""
+    kept = tally.kept(groups)
+    dropped = []
+    for stage in _DROP_STAGES:
+        own = [group for group in groups if group["drop_stage"] == stage]
+        documents, sizes = (
+            tally.total_by(own, "drop_reason", amount) for amount in ("documents", "raw_bytes")
+        )
+        dropped += [
+            {
+                "stage": stage,
+                "reason": reason,
+                "documents": documents[reason],
+                "bytes": sizes[reason],
+            }
+            for reason in sorted(documents, key=lambda reason: -documents[reason])
+        ]
+    return {
+        "documents_in": tally.total(groups, "documents"),
+        "bytes_in": tally.total(groups, "raw_bytes"),
+        "dropped": dropped,
+        "bytes_cleaned_away": tally.total(kept, "raw_bytes") - tally.total(kept, "bytes"),
+        "documents_out": tally.total(kept, "documents"),
+        "bytes_out": tally.total(kept, "bytes"),
+    }
+
+
+def _sum(counts: list[dict[str, int]]) -> dict[str, int]:
+    totals = Counter[str]()
+    for each in counts:
+        totals.update(each)
+    return dict(sorted(totals.items()))

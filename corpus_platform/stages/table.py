@@ -1,0 +1,101 @@
+"""The stage table. It drives the command line, the cache keys and the orchestrator's assets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from corpus_platform.stages import (
+    cleaned,
+    curated,
+    duplicates,
+    filtered,
+    mix,
+    packed,
+    raw,
+    release,
+    signals,
+    tokenizer,
+    tokens,
+)
+from corpus_platform.stages.graph import Graph, Rounds
+
+
+class Scope(StrEnum):
+    SOURCE_SHARD = "source shard"
+    """Per shard, and independent of other sources."""
+    SHARD = "shard"
+    """Per shard, after a corpus-wide stage."""
+    CORPUS = "corpus"
+    OUTPUT_SHARD = "output shard"
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    version: int
+    """Raise it whenever the same inputs would give other output; a golden test holds it to that."""
+    scope: Scope
+    upstream: tuple[str, ...]
+    sections: tuple[str, ...]
+    """The recipe's sections that its settings come from."""
+    rounds: Callable[[Graph], Rounds]
+    libraries: tuple[str, ...] = ()
+    """Those whose version can change its output."""
+
+    @property
+    def description(self) -> str:
+        return str(self.rounds.__doc__)
+
+
+STAGES = (
+    Stage("raw", 1, Scope.SOURCE_SHARD, (), ("sources",), raw.rounds),
+    Stage(
+        "cleaned",
+        1,
+        Scope.SOURCE_SHARD,
+        ("raw",),
+        ("cleaning",),
+        cleaned.rounds,
+        ("unicodedata", "ftfy"),
+    ),
+    Stage(
+        "signals",
+        1,
+        Scope.SOURCE_SHARD,
+        ("cleaned",),
+        ("language", "signals", "dedup"),
+        signals.rounds,
+        ("unicodedata", "pycld2"),
+    ),
+    Stage(
+        "filtered",
+        1,
+        Scope.SOURCE_SHARD,
+        ("signals",),
+        ("languages", "language", "rules"),
+        filtered.rounds,
+    ),
+    Stage("duplicates", 1, Scope.CORPUS, ("filtered",), ("dedup",), duplicates.rounds),
+    Stage("curated", 1, Scope.SHARD, ("filtered", "duplicates"), (), curated.rounds),
+    Stage(
+        "tokenizer",
+        1,
+        Scope.CORPUS,
+        ("curated",),
+        ("tokenizer",),
+        tokenizer.rounds,
+        ("sentencepiece", "tokenizers", "gigatoken"),
+    ),
+    Stage(
+        "tokens",
+        1,
+        Scope.SHARD,
+        ("curated", "tokenizer"),
+        (),
+        tokens.rounds,
+        ("sentencepiece", "tokenizers", "gigatoken"),
+    ),
+    Stage("mix", 1, Scope.CORPUS, ("tokens",), ("mix", "seed"), mix.rounds),
+    Stage("packed", 1, Scope.OUTPUT_SHARD, ("mix",), ("pack", "seed"), packed.rounds, ("pyarrow",)),
+    Stage("release", 1, Scope.CORPUS, ("packed",), ("export",), release.rounds, ("pyarrow",)),
+)

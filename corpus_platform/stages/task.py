@@ -1,0 +1,127 @@
+"""A unit of work, and the key that addresses its result."""
+
+import dataclasses
+import functools
+import importlib.metadata
+import time
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+from pydantic import BaseModel
+
+from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.hashing import digest_value
+from corpus_platform.core.settings import Resource
+from corpus_platform.store.store import Store
+from corpus_platform.store.stored import Receipt, Stored
+
+Stats = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """Runs `work(output, **arguments, **aids)`. All that can shape its output is in `arguments`."""
+
+    part: str
+    """Unique within the stage. For work on one shard, the shard's name."""
+    work: Callable[..., Stats]
+    arguments: dict[str, Any]
+    aids: dict[str, Any] = field(default_factory=dict)
+    """What only saves time or says where things are. It stays out of the key."""
+    still_valid: Callable[[Receipt], bool] | None = None
+    """For a task with effects outside its own output."""
+
+    @functools.cached_property
+    def inputs(self) -> dict[str, Any]:
+        """The arguments as JSON, with every file replaced by its digest."""
+        return {name: _describe(value) for name, value in self.arguments.items()}
+
+    @functools.cached_property
+    def input_bytes(self) -> int:
+        return sum(_file_sizes(self.arguments))
+
+    def key(self, stage: str, version: int, libraries: tuple[str, ...]) -> str:
+        versions = [_library_version(name) for name in libraries]
+        return digest_value([stage, version, versions, self.work.__name__, self.inputs])
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Stands for a task whose inputs are not built yet."""
+
+    part: str
+    upstream: str
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """Stands for a task whose result the lock file names."""
+
+    part: str
+    receipt: Receipt
+
+
+Planned = Task | Waiting | Pinned
+
+
+@dataclass(frozen=True)
+class Job:
+    """A task on its way to a worker."""
+
+    store: Store
+    stage: str
+    key: str
+    task: Task
+
+    def __call__(self) -> None:
+        started = time.process_time()
+        output = self.store.output(self.stage, self.key)
+        try:
+            stats = self.task.work(output, **self.task.arguments, **self.task.aids)
+        except CorpusError:
+            raise
+        except Exception as error:
+            error.add_note(f"in stage `{self.stage}`, on {self.task.part}")
+            raise
+        output.commit(self.task.inputs, stats, time.process_time() - started)
+
+
+@functools.cache
+def _library_version(name: str) -> str:
+    return (
+        unicodedata.unidata_version if name == "unicodedata" else importlib.metadata.version(name)
+    )
+
+
+def _describe(value: Any) -> Any:
+    """Refuses whatever has no stable description, rather than hash its address."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Stored | Resource):
+        return f"file:{value.digest}"
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if isinstance(value, list | tuple):
+        return [_describe(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _describe(item) for name, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        return _describe(vars(value))
+    if isinstance(value, FunctionType):
+        return value.__name__
+    raise TypeError(f"{type(value).__name__} cannot be part of a task's key")
+
+
+def _file_sizes(value: Any) -> Iterator[int]:
+    if isinstance(value, Stored):
+        yield value.size
+    elif isinstance(value, Resource):
+        yield value.path.stat().st_size
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _file_sizes(item)
+    elif dataclasses.is_dataclass(value):
+        yield from _file_sizes(vars(value))

@@ -1,0 +1,1 @@
+"""Task outputs, addressed by what made them."""

@@ -1,0 +1,44 @@
+"""Identifying input files by content, without reading them on every build."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from corpus_platform.core.errors import InputError
+from corpus_platform.core.hashing import digest_value
+from corpus_platform.core.settings import Resource
+from corpus_platform.store.store import Store
+
+# A file this young could change again within one tick of a coarse file system clock.
+_SETTLED_NS = 2 * 10**9
+
+
+def identify_files(store: Store, owner: str, paths: list[Path]) -> list[Resource]:
+    """`owner` names the set of files, whose digests are remembered together."""
+    note = f"inputs/{digest_value(owner)}"
+    remembered: dict[str, str] = store.note(note) or {}
+    settled_before = time.time_ns() - _SETTLED_NS
+    try:
+        statuses = [path.stat() for path in paths]
+        stamps = [
+            f"{s.st_dev}:{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in statuses
+        ]
+        unknown = {
+            stamp: path
+            for stamp, path in zip(stamps, paths, strict=True)
+            if stamp not in remembered
+        }
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            read = (resource.digest for resource in pool.map(Resource.of, unknown.values()))
+            digests = remembered | dict(zip(unknown, read, strict=True))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    settled = {
+        stamp: digests[stamp]
+        for stamp, status in zip(stamps, statuses, strict=True)
+        if status.st_ctime_ns < settled_before
+    }
+    if settled != remembered and os.access(store.root, os.W_OK):
+        store.write_note(note, settled)
+    return [Resource(path, digests[stamp]) for path, stamp in zip(paths, stamps, strict=True)]

@@ -1,0 +1,73 @@
+import json
+import shutil
+
+import pytest
+
+from corpus_platform_tests.prose import bilingual
+from corpus_platform_tests.workspace import DEMO
+
+
+def test_from_files_to_a_release_and_a_query(workspace):
+    workspace.write("my data/news 2024/a.jsonl", bilingual(6))
+    workspace.write("my data/论坛/b.jsonl", [*bilingual(2, start=6), "short"])
+    assert workspace.run("init", "my data").returncode == 0
+    assert "not built before" in workspace.run("plan", "recipe.yaml").stdout
+    built = workspace.run("build", "recipe.yaml", "--json")
+    assert json.loads(built.stdout)["tasks"]["raw"] == {"ran": 2, "cached": 0}
+    assert "/s" in built.stderr and "left" in built.stderr
+    assert "filtered: chars" in workspace.run("build", "recipe.yaml").stdout
+    sql = "select source, sum(kept::int) kept from documents group by all order by all"
+    assert json.loads(workspace.run("query", "recipe.yaml", sql, "--json").stdout) == [
+        {"source": "news_2024", "kept": 6},
+        {"source": "论坛", "kept": 2},
+    ]
+    assert "recipe.yaml exists" in workspace.run("init", "my data").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["build", "gone.yaml"], "Cannot read the recipe gone.yaml"),
+        (["build", "recipe.yaml"], "Source `data`: no such file or folder"),
+        (["plan", "recipe.yaml", "--set", "seed"], "expected key.path=value"),
+    ],
+)
+def test_a_failure_is_one_plain_message(workspace, arguments, message):
+    workspace.configure()
+    result = workspace.run(*arguments, "--json")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_text_is_not_obeyed_by_the_terminal(workspace):
+    workspace.curate(
+        ["[bold]x[/bold] \x1b[2J :smile:"], cleaning=False, rules=False, languages="any"
+    )
+    shown = workspace.run("query", "recipe.yaml", "select text from documents").stdout
+    assert r"[bold]x[/bold] \x1b[2J :smile:" in shown
+
+
+def test_the_demo_drops_what_was_planted_and_repairs_the_rest(workspace):
+    ignored = shutil.ignore_patterns(".corpus", "*.lock")
+    shutil.copytree(DEMO, workspace.folder, dirs_exist_ok=True, ignore=ignored)
+    workspace.build()
+    rows = {row["source_id"]: row for row in workspace.ledger()}
+    assert {name: row["drop_reason"] for name, row in rows.items() if not row["kept"]} == {
+        None: "unreadable",
+        "blank": "empty",
+        "zh-too-short": "chars",
+        "french": "language",
+        "japanese": "language",
+        "menu": "newline_ratio",
+        "keywords": "top_2gram_ratio",
+        "stutter": "repeated_fragment_ratio",
+        "repeated-lines": "duplicate_line_ratio",
+        "symbols": "special_char_ratio",
+        "exact-copy": "exact_duplicate",
+        "near-copy-zh": "near_duplicate",
+        "near-copy-en": "near_duplicate",
+    }
+    assert "that’s frozen" in rows["en-mojibake"]["text"]
+    assert "<" not in rows["zh-stray-html"]["text"]
+    assert '"&amp;"' in rows["badge.js"]["text"]

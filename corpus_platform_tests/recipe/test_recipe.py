@@ -1,0 +1,101 @@
+import pytest
+
+from corpus_platform import CorpusError
+from corpus_platform.recipe.project import load_project
+
+SOURCES = "sources:\n  news:\n    path: data\n"
+
+
+def load(workspace, text, overrides=()):
+    return load_project(workspace.write("recipe.yaml", text), overrides).recipe
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SOURCES + "dedupe: {}", "line 4: `dedupe`: unknown key. Did you mean `dedup`?"),
+        (
+            SOURCES + "    domian: x",
+            "line 4: `sources.news.domian`: unknown key. Did you mean `domain`?",
+        ),
+        (
+            "sources:\n  news:\n    paht: data",
+            "line 3: `sources.news.paht`: unknown key. Did you mean `path`?",
+        ),
+        (
+            SOURCES + "dedup:\n  treshold: 1",
+            "line 5: `dedup.treshold`: unknown key. Did you mean `threshold`?",
+        ),
+        (
+            SOURCES + "rules:\n  char: {min: 1}",
+            "line 5: `rules.char`: unknown signal. Did you mean `chars`?",
+        ),
+        (
+            SOURCES + "rules:\n  chars: {mni: 1}",
+            "line 5: `rules.chars.mni`: unknown key. Did you mean `min`?",
+        ),
+        (
+            SOURCES + "rules:\n  chars: 50",
+            "line 5: `rules.chars`: expected bounds such as {min: 50}",
+        ),
+        (SOURCES + "rules:\n  chars: {min: 9, max: 1}", "min 9 is above max 1"),
+        (
+            SOURCES + "dedup: {threshold: 7}",
+            "line 4: `dedup.threshold`: expected less than or equal to 1",
+        ),
+        (SOURCES + "mix: {tokens: lots}", "line 4: `mix.tokens`: expected a count"),
+        (
+            SOURCES + "languages: [zh, klingonese]",
+            "line 4: `languages.1`: `klingonese` is not a language",
+        ),
+        (SOURCES + "tokenizer: {from: x, vocab_size: 900}", "`vocab_size` cannot apply"),
+        (
+            SOURCES + "tokenizer: false\nmix: {tokens: 5}",
+            "line 5: `mix.tokens`: a budget in tokens needs",
+        ),
+        (SOURCES + "  news: other", "line 4: `sources.news`: this key is given twice"),
+        (SOURCES + "name: ../up", "line 4: `name`: expected letters"),
+        (SOURCES + "\tseed: 1", "line 4: invalid YAML"),
+        (SOURCES + "seed: &a [*a]", "over the limit"),
+        (SOURCES + "seed: " + "[" * 5000, "nested deeper"),
+        ("name: x", "`sources`: this key is required"),
+        ("", "a recipe is a mapping"),
+        ("# 注释\n".encode("gbk") + SOURCES.encode(), "Save the recipe as UTF-8"),
+    ],
+    ids=range(21),
+)
+def test_an_error_names_the_place_and_the_cause(workspace, text, message):
+    with pytest.raises(CorpusError) as error:
+        load(workspace, text)
+    assert str(error.value).startswith(str(workspace.recipe))
+    assert message in str(error.value)
+    assert "\n" not in str(error.value)
+
+
+def test_a_recipe_as_people_type_it_equals_a_tidy_one(workspace):
+    tidy = load(
+        workspace, SOURCES + "    level: curated\nmix: {tokens: 1500000}\ndedup: {threshold: 0.8}"
+    )
+    typed = SOURCES + (
+        "    level: Curated\nlanguages: ZH-cn, English\nmix:\n  tokens: 1,500,000\n"
+        "dedup: {threshold: 80%}\nrules:\nexport: JSONL, Parquet\n"
+    )
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert load(workspace, typed.replace("\n", "\r\n").encode(encoding)) == tidy
+
+
+def test_the_resolved_recipe_loads_as_itself(workspace):
+    recipe = load(workspace, SOURCES + "rules: {chars: false}\ndedup: false\ntokenizer: {from: x}")
+    assert load(workspace, recipe.model_dump_json()) == recipe
+
+
+def test_overrides(workspace):
+    recipe = load(
+        workspace,
+        "sources: {v1.2: data}\ndedup: false",
+        ["sources.v1.2.domain=code", "dedup.threshold=.9"],
+    )
+    assert (recipe.sources["v1.2"].path, recipe.sources["v1.2"].domain) == (["data"], "code")
+    assert recipe.dedup.threshold == 0.9
+    with pytest.raises(CorpusError, match=r"^--set `pack\.seqlen`: unknown key"):
+        load(workspace, SOURCES, ["pack.seqlen=8"])

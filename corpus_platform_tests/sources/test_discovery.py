@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+
+from corpus_platform import CorpusError
+from corpus_platform.sources.discovery import InputFile, find_files, group_files
+
+
+def names(workspace, *patterns):
+    return [file.name for file in find_files("news", list(patterns), workspace.folder)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"), [("gone.jsonl", "no such file"), ("data/*.gz", "matches no data file")]
+)
+def test_a_path_that_finds_nothing_is_an_error(workspace, pattern, cause):
+    workspace.write("data/a.jsonl", [])
+    with pytest.raises(CorpusError, match=f"Source `news`: .*{cause}"):
+        names(workspace, "data", pattern)
+
+
+def test_a_folder_gives_its_data_files_once(workspace):
+    for name in ("b.jsonl", "sub/A.JSONL.GZ", ".hidden.jsonl", "_SUCCESS", "[1].parquet"):
+        workspace.write(f"data/{name}", [])
+    assert names(workspace, "data", "data/*.jsonl", "data/[1].parquet") == [
+        "[1].parquet",
+        "b.jsonl",
+        "sub/A.JSONL.GZ",
+    ]
+
+
+def test_files_of_one_name_under_two_paths_are_both_read(workspace):
+    workspace.write("x/a.jsonl", [])
+    workspace.write("y/a.jsonl", [])
+    assert names(workspace, "x", "y") == ["a.jsonl", "y/a.jsonl"]
+
+
+def test_a_new_small_file_changes_one_group():
+    files = [InputFile(f"{number}.jsonl", Path(), 50_000) for number in range(2001)]
+    before, after = group_files(files[:-1]), group_files(files)
+    assert 10 < len(before) < 40
+    assert sum(map(len, after.values())) == 2001
+    assert sum(after.get(name) != members for name, members in before.items()) == 1

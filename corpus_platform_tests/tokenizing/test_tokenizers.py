@@ -1,0 +1,120 @@
+import pytest
+import sentencepiece
+import tokenizers
+from transformers import AutoTokenizer
+
+from corpus_platform import CorpusError
+from corpus_platform_tests.prose import bilingual, chinese, english
+from corpus_platform_tests.workspace import SMALL_TOKENIZER, packed_rows, released_documents, unpack
+
+AWKWARD = [
+    "你好，世界！面积是10²米（约）……",
+    "def f(x):\n    if x:\n\t\treturn 1\n\n        pass\n𠮷🙂",
+    "模型用 <|endoftext|> 分隔文档，<s>删除线</s>。<pad><unk><0x41><|pad|>",
+    "▁ a bar ▁▂▃ chart▁\ufdd0",
+]
+TEXTS = AWKWARD + bilingual(30)
+VERBATIM = {"rules": False, "languages": "any", "cleaning": False, "dedup": False}
+
+
+def encoded(workspace, tokenizer, texts=TEXTS):
+    workspace.write("data/a.jsonl", list(texts))
+    workspace.configure(tokenizer=tokenizer, **VERBATIM)
+    release = workspace.build()
+    ids = unpack(packed_rows(release))
+    return release, {
+        document["text"]: ids[document["id"]] for document in released_documents(release)
+    }
+
+
+def byte_level_tokenizer(path, filler=0):
+    """Ids of text start above `filler`."""
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    pieces = [f"unused{n}" for n in range(filler)] + alphabet + ["th"]
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.BPE({p: n for n, p in enumerate(pieces)}, [("t", "h")])
+    )
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer.add_special_tokens(["<|endoftext|>"])
+    tokenizer.save(str(path))
+
+
+@pytest.mark.parametrize("filler", [None, 0, 65_278, 70_000])
+def test_every_text_decodes_exactly_and_auto_tokenizer_gives_our_ids(workspace, filler):
+    if filler is not None:
+        byte_level_tokenizer(workspace.folder / "mine.json", filler)
+    release, documents = encoded(
+        workspace, SMALL_TOKENIZER if filler is None else {"from": "mine.json"}
+    )
+    loaded = AutoTokenizer.from_pretrained(release.path / "tokenizer")
+    assert (loaded.eos_token_id, loaded.pad_token_id) == (
+        release.config["eos_id"],
+        release.config["pad_id"],
+    )
+    assert loaded.eos_token_id != loaded.pad_token_id
+    for text, (*ids, last) in documents.items():
+        assert loaded.encode(text) == ids
+        assert loaded.decode(ids) == text
+        assert last == loaded.eos_token_id
+        assert not set(ids) & set(loaded.all_special_ids)
+
+
+def test_a_trained_model_gives_sentencepieces_ids_and_decodes_with_it(workspace):
+    release, documents = encoded(workspace, SMALL_TOKENIZER)
+    model = sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
+    for text, ids in documents.items():
+        assert model.decode(ids[:-1]) == text
+        assert "▁" in text or model.encode(text) == ids[:-1]
+
+
+def test_long_chinese_lines_are_trained_on(workspace):
+    texts = [chinese(n, 90) for n in range(50)] + [english(n, 1) for n in range(50)]
+    release, _ = encoded(workspace, SMALL_TOKENIZER, texts)
+    trained_on = release.report["tokenizer"]["trained_on_bytes"]
+    assert trained_on["zh"] == pytest.approx(len("".join(texts[:50]).encode()), rel=0.01)
+
+
+def test_a_vocabulary_smaller_than_the_alphabet_falls_back_to_bytes(workspace):
+    text = "".join(map(chr, range(0x4E00, 0x5E00)))
+    release, documents = encoded(workspace, {"vocab_size": 500}, [text, english(0)])
+    assert release.config["vocab_size"] <= 500
+    assert (
+        AutoTokenizer.from_pretrained(release.path / "tokenizer").decode(documents[text][:-1])
+        == text
+    )
+
+
+def test_a_release_lends_its_tokenizer(workspace):
+    release, documents = encoded(workspace, SMALL_TOKENIZER)
+    for origin in (
+        release.version,
+        str(release.path),
+        str(release.path / "tokenizer/tokenizer.model"),
+    ):
+        assert encoded(workspace, {"from": origin})[1] == documents
+
+
+def test_an_outside_unigram_model_is_used_as_it_is_and_flagged_as_lossy(workspace):
+    prefix = str(workspace.folder / "outside")
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(bilingual(60)), model_prefix=prefix, vocab_size=300, minloglevel=2
+    )
+    release, documents = encoded(workspace, {"from": "outside.model"})
+    model = sentencepiece.SentencePieceProcessor(f"{prefix}.model")
+    assert all(model.encode(text, add_eos=True) == ids for text, ids in documents.items())
+    assert "lossy_tokenizer" in [check["check"] for check in release.checks]
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "cause"),
+    [
+        ({"from": "gone.json"}, "no such file"),
+        ({"from": "recipe.yaml"}, "is not a tokenizer"),
+        ({"from": "mine.json", "eos_token": "<end>"}, "no token `<end>`"),
+    ],
+)
+def test_a_bad_tokenizer_is_named(workspace, tokenizer, cause):
+    byte_level_tokenizer(workspace.folder / "mine.json")
+    with pytest.raises(CorpusError, match=f"tokenizer.from: .*{cause}"):
+        encoded(workspace, tokenizer)
