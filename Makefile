@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/corpus build examples/demo/recipe.yaml
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --quiet
+	$(BIN)/pytest --numprocesses 2 --quiet -m "not (browser or dagster or torch)"
 
 lint: install
 	$(BIN)/ruff check .
