@@ -1,25 +1,15 @@
 """Checks on a build's figures. A failed check warns, or keeps the release from becoming current."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from corpus_platform.filtering.rules import LANGUAGE_RULE
 from corpus_platform.stages import curated, tally, tokenizer
+from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph
 
 _MIN_DOCUMENTS = 200
 _MIN_SURVIVING_SHARE = 0.02
 _LOSS_STAGES = ("raw", "cleaned", "filtered")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A check that failed."""
-
-    check: str
-    message: str
-    blocking: bool = False
-    source: str | None = None
 
 
 def findings(graph: Graph) -> list[Finding]:

@@ -1,0 +1,19 @@
+"""What a check reports when it fails."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check that failed. It is shown and sent to people, so it holds no document's text."""
+
+    check: str
+    message: str
+    blocking: bool = False
+    source: str | None = None
+    shards: tuple[str, ...] = ()
+    """Empty when it is about the whole source."""
+    rule: str | None = None
+    language: str | None = None
+    rate: float | None = None
+    expected: tuple[float, float] | None = None
