@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,8 @@ class Graph:
     lock_path: Path
     lock: Lock
     retrain: bool = False
+    smoke: bool = False
+    """Build from a fixed sample, and pin nothing."""
     shards: list[Shard] = field(default_factory=list)
     """In the order of the recipe's sources, then by name. Set by the `raw` stage."""
     receipts: defaultdict[str, dict[str, Receipt]] = field(
@@ -70,6 +72,10 @@ class Graph:
         lock_path = Path(lock) if lock else project.path.with_suffix(".lock")
         opened = Store.open(store or project.folder / ".corpus")
         return cls(project, opened, lock_path, read_lock(lock_path), retrain)
+
+    def fresh(self, **changes: Any) -> "Graph":
+        """A graph like this one, with nothing found yet."""
+        return replace(self, shards=[], receipts=defaultdict(dict), pins={}, **changes)
 
     @property
     def recipe(self) -> Recipe:

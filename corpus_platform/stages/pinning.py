@@ -45,5 +45,5 @@ def save_pins(graph: Graph) -> None:
         for (name, settings), pin in graph.pins.items()
         if graph.lock.pins.get(name, {}).get(settings) != pin
     }
-    if new:
+    if new and not graph.smoke:
         add_pins(graph.lock_path, new)

@@ -14,6 +14,7 @@ from corpus_platform.stages import (
     raw,
     release,
     signals,
+    smoke,
     tokenizer,
     tokens,
 )
@@ -48,7 +49,7 @@ class Stage:
 
 
 STAGES = (
-    Stage("raw", 1, Scope.SOURCE_SHARD, (), ("sources",), raw.rounds),
+    Stage("raw", 1, Scope.SOURCE_SHARD, (), ("sources",), smoke.sampling(raw.rounds)),
     Stage(
         "cleaned",
         1,

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import Any
 
 import orjson
 
+from corpus_platform.core.errors import StoreError
 from corpus_platform.core.files import draft_beside, write_atomically
 from corpus_platform.store.store import Store
 from corpus_platform.store.stored import Stored
@@ -36,19 +38,57 @@ class Release(os.PathLike[str]):
     @cached_property
     def config(self) -> dict[str, Any]:
         """`dataset_config.json`."""
-        return dict(orjson.loads((self.path / CONFIG).read_bytes()))
+        return self._read(CONFIG)
 
     @cached_property
     def report(self) -> dict[str, Any]:
         """`report.json`."""
-        return dict(orjson.loads((self.path / REPORT).read_bytes()))
+        return self._read(REPORT)
+
+    def _read(self, name: str) -> dict[str, Any]:
+        try:
+            content = dict(orjson.loads((self.path / name).read_bytes()))
+        except (OSError, orjson.JSONDecodeError) as error:
+            raise StoreError(f"{self.path / name} is missing or damaged.") from error
+        if content["format"] > FORMAT:
+            raise StoreError(
+                f"{self.path} has format {content['format']}. Upgrade corpus-platform."
+            )
+        return content
+
+    @property
+    def published(self) -> tuple[str, int]:
+        """The manifest's time orders releases of the same second."""
+        return self.config["date"], (self.path / CONFIG).stat().st_mtime_ns
+
+    @property
+    def shelf(self) -> "Shelf":
+        return Shelf(Store(self.path.parent.parent.parent), self.path.parent.name)
+
+    def faults(self) -> dict[str, str]:
+        """Each file that is missing, altered or unlisted. Reads every byte."""
+        listed = self.config["files"]
+
+        def fault(name: str) -> str | None:
+            try:
+                with (self.path / name).open("rb") as file:
+                    checksum = hashlib.file_digest(file, "sha256").hexdigest()
+            except FileNotFoundError:
+                return "missing"
+            return None if checksum == listed[name]["sha256"] else "its checksum differs"
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            faults = dict(zip(listed, pool.map(fault, listed), strict=True))
+        present = (str(p.relative_to(self.path)) for p in self.path.rglob("*") if p.is_file())
+        faults |= {name: "not in the manifest" for name in present if name not in (*listed, CONFIG)}
+        return {name: cause for name, cause in faults.items() if cause}
 
     def is_whole(self) -> bool:
         """Every file is there, at its size."""
         try:
             files = self.config["files"].items()
             return all((self.path / name).stat().st_size == facts["bytes"] for name, facts in files)
-        except (OSError, orjson.JSONDecodeError):
+        except (OSError, StoreError):
             return False
 
 
@@ -65,6 +105,27 @@ class Shelf:
 
     def release(self, version: str) -> Release:
         return Release(self.folder / version)
+
+    def releases(self) -> list[Release]:
+        """Oldest first."""
+        found = (path.parent for path in self.folder.glob(f"[!.]*/{CONFIG}"))
+        return sorted(map(Release, found), key=lambda release: release.published)
+
+    def find(self, name: str) -> Release:
+        """By version or its first characters, or as `current` or `previous`."""
+        releases, current = self.releases(), self.current()
+        if name == "current" and current:
+            return current
+        if name == "previous" and current in releases[1:]:
+            return releases[releases.index(current) - 1]
+        matches = [release for release in releases if release.version.startswith(name)]
+        if len(matches) != 1:
+            versions = ", ".join(release.version for release in matches or releases[-10:])
+            raise StoreError(
+                f"`{name}` names {len(matches) or 'no'} releases of `{self.name}` in "
+                f"{self.store.root}. It has: {versions or 'none'}."
+            )
+        return matches[0]
 
     def current(self) -> Release | None:
         pointer = self.folder / "current"

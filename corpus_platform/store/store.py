@@ -1,6 +1,8 @@
 """The store: task outputs under their keys, and small notes."""
 
-from collections.abc import Iterable
+import fcntl
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import pyarrow.parquet as pq
 from corpus_platform.core.errors import StoreError
 from corpus_platform.core.files import write_atomically
 from corpus_platform.core.hashing import digest_bytes
-from corpus_platform.store.stored import Receipt, Stored
+from corpus_platform.store.stored import DamagedFileError, Receipt, Stored
 
 FORMAT = 1
 _RECEIPT = "receipt.json"
@@ -43,6 +45,14 @@ class Store:
         if not self.note("store"):
             self.write_note("store", {"format": FORMAT})
 
+    @contextmanager
+    def in_use(self, *, alone: bool = False) -> Iterator[None]:
+        """Builds hold this together; `gc` holds it alone. It ends with its process."""
+        self.create()
+        with (self.root / "in-use").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            yield
+
     def note(self, name: str) -> Any:
         """A small JSON document, or None. Notes only save work, so a damaged one is absent."""
         return _read_json(self.root / f"{name}.json")
@@ -71,6 +81,22 @@ class Store:
 
     def _folder(self, stage: str, key: str) -> Path:
         return self.root / "stages" / stage / key
+
+
+@dataclass(frozen=True)
+class Overlay(Store):
+    """Reads through to `base` and writes only to its own folder, for trying things out."""
+
+    base: Store
+
+    def note(self, name: str) -> Any:
+        return super().note(name) or self.base.note(name)
+
+    def receipt(self, stage: str, key: str) -> Receipt | None:
+        return self.base.receipt(stage, key) or super().receipt(stage, key)
+
+    def forget(self, path: str) -> None:
+        raise DamagedFileError(path)
 
 
 def _read_json(path: Path) -> Any:
