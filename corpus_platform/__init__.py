@@ -4,7 +4,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from corpus_platform.api import build, init, plan, query, retrain
+    from corpus_platform.api import (
+        build,
+        diff,
+        explain,
+        explain_rows,
+        gc,
+        init,
+        plan,
+        preview,
+        query,
+        release,
+        releases,
+        retrain,
+        rollback,
+        sweep,
+        verify,
+    )
     from corpus_platform.core.errors import CorpusError
     from corpus_platform.core.plugins import Signal
     from corpus_platform.stages.building import BlockedError
@@ -16,10 +32,20 @@ __all__ = [
     "Release",
     "Signal",
     "build",
+    "diff",
+    "explain",
+    "explain_rows",
+    "gc",
     "init",
     "plan",
+    "preview",
     "query",
+    "release",
+    "releases",
     "retrain",
+    "rollback",
+    "sweep",
+    "verify",
 ]
 
 # Imported on first use, so that `corpus --help` loads none of it. The verbs are in `api`.

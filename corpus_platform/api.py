@@ -4,22 +4,33 @@
 `key=value` strings. Failures raise `CorpusError`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from corpus_platform.engines.processes import ProcessPool
+from corpus_platform.insight import collecting, comparing, explaining, previewing, versions
 from corpus_platform.insight import query as querying
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
-from corpus_platform.recipe.document import Overrides
+from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.recipe.starter import write_starter
 from corpus_platform.stages import building
 from corpus_platform.stages.building import BuiltRelease, StagePlan
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.runner import Observer
+from corpus_platform.stages.smoke import smoke_graph
+from corpus_platform.store.releases import Release
 
 Location = str | Path
+
+
+class Where(TypedDict, total=False):
+    """`--set`, `--store` and `--lock`."""
+
+    overrides: Overrides
+    store: Location | None
+    lock: Location | None
 
 
 def init(*paths: Location, output: Location = "recipe.yaml", force: bool = False) -> Path:
@@ -36,11 +47,14 @@ def build(
     store: Location | None = None,
     lock: Location | None = None,
     retrain: bool = False,
+    smoke: bool = False,
     observer: Observer | None = None,
 ) -> BuiltRelease:
     """Build what is stale, and return the release. A blocking check raises `BlockedError`."""
     graph = Graph.open(recipe, overrides, store, lock, retrain=retrain)
-    return building.build(graph, ProcessPool(workers), observer or Observer())
+    return building.build(
+        smoke_graph(graph) if smoke else graph, ProcessPool(workers), observer or Observer()
+    )
 
 
 def retrain(recipe: Location, **options: Any) -> BuiltRelease:
@@ -48,25 +62,111 @@ def retrain(recipe: Location, **options: Any) -> BuiltRelease:
     return build(recipe, retrain=True, **options)
 
 
-def plan(
-    recipe: Location,
-    *,
-    overrides: Overrides = (),
-    store: Location | None = None,
-    lock: Location | None = None,
-) -> dict[str, StagePlan]:
+def plan(recipe: Location, **where: Unpack[Where]) -> dict[str, StagePlan]:
     """What a build would run in each stage, and why."""
-    return building.plan(Graph.open(recipe, overrides, store, lock))
+    return building.plan(Graph.open(recipe, **where))
 
 
 def query(
-    recipe: Location,
-    sql: str,
-    parameters: Sequence[Any] = (),
-    *,
-    overrides: Overrides = (),
-    store: Location | None = None,
-    lock: Location | None = None,
+    recipe: Location, sql: str, parameters: Sequence[Any] = (), **where: Unpack[Where]
 ) -> Rows:
     """DuckDB SQL over the view `documents`. `parameters` fill its `?` marks."""
-    return querying.query(Ledger(Graph.open(recipe, overrides, store, lock)), sql, parameters)
+    return querying.query(Ledger(Graph.open(recipe, **where)), sql, parameters)
+
+
+def explain(recipe: Location, id_or_url: str, **where: Unpack[Where]) -> list[dict[str, Any]]:
+    """The story of each document with this id, URL or id of its own."""
+    return explaining.explain(Ledger(Graph.open(recipe, **where), through=None), id_or_url)
+
+
+def explain_rows(
+    recipe: Location, rows: Iterable[int], *, split: str = "train", **where: Unpack[Where]
+) -> list[dict[str, Any]]:
+    """The documents in these packed rows."""
+    return explaining.explain_rows(Ledger(Graph.open(recipe, **where), through=None), split, rows)
+
+
+def preview(
+    recipe: Location,
+    overrides: Overrides,
+    *,
+    exact: bool = False,
+    store: Location | None = None,
+    lock: Location | None = None,
+) -> dict[str, Any]:
+    """What `overrides` would gain and lose against the recipe as built."""
+    base = Ledger(Graph.open(recipe, (), store, lock), through="tokens").graph
+    return previewing.preview(base, Graph.open(recipe, overrides, store, lock), exact=exact)
+
+
+def sweep(
+    recipe: Location,
+    values: str,
+    overrides: Overrides = (),
+    *,
+    exact: bool = False,
+    store: Location | None = None,
+    lock: Location | None = None,
+) -> dict[str, Any]:
+    """A preview for each of `KEY=A,B,C` or `KEY=START:STOP:STEPS`."""
+    key, numbers = previewing.sweep_values(values)
+    base = Ledger(Graph.open(recipe, (), store, lock), through="tokens").graph
+    points = []
+    for number in numbers:
+        changed = Graph.open(recipe, dict(override_pairs(overrides)) | {key: number}, store, lock)
+        points.append(
+            {"value": number} | previewing.preview(base, changed, exact=exact, examples=0)
+        )
+    return {"key": key, "points": points}
+
+
+def release(
+    name: Location, *, recipe: Location | None = None, store: Location | None = None
+) -> Release:
+    """A release by its folder, by a recipe (the current one), or by its version."""
+    return versions.locate(name, recipe, store)
+
+
+def releases(recipe: Location, **where: Unpack[Where]) -> list[dict[str, Any]]:
+    """The recipe's releases, newest first."""
+    return versions.listing(Graph.open(recipe, **where).shelf)
+
+
+def diff(
+    before: Location,
+    after: Location,
+    *,
+    recipe: Location | None = None,
+    store: Location | None = None,
+) -> dict[str, Any]:
+    """What changed between two releases."""
+    return comparing.compare(*(versions.locate(name, recipe, store) for name in (before, after)))
+
+
+def rollback(recipe: Location, version: str | None = None, **where: Unpack[Where]) -> Release:
+    """Point `current` at this version, or at the release before it."""
+    return versions.roll_back(Graph.open(recipe, **where).shelf, version)
+
+
+def verify(
+    name: Location, *, recipe: Location | None = None, store: Location | None = None
+) -> dict[str, Any]:
+    """`faults` names each file that is missing, altered or unlisted."""
+    found = versions.locate(name, recipe, store)
+    return {
+        "release": str(found.path),
+        "files": len(found.config["files"]),
+        "faults": found.faults(),
+    }
+
+
+def gc(
+    recipe: Location,
+    *,
+    keep: int | None = None,
+    purge: bool = False,
+    delete: bool = False,
+    **where: Unpack[Where],
+) -> dict[str, Any]:
+    """What no kept release and no current plan needs. Only `delete` removes it."""
+    return collecting.collect(Graph.open(recipe, **where), keep=keep, purge=purge, delete=delete)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from corpus_platform.cli import build, init, plan, query
+from corpus_platform.cli import build, diff, explain, gc, init, plan, preview, query, releases
 from corpus_platform.cli.terminal import say
 from corpus_platform.core.errors import CorpusError
 
@@ -16,7 +16,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init.init, plan.plan, build.build, build.retrain, query.query):
+for command in (
+    init.init,
+    plan.plan,
+    build.build,
+    build.retrain,
+    query.query,
+    explain.explain,
+    preview.preview,
+    releases.report,
+    releases.releases,
+    diff.diff,
+    releases.rollback,
+    releases.verify,
+    gc.gc,
+):
     app.command()(command)
 
 

@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 RecipePath = Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe's YAML file.")]
+RecipeOption = Annotated[
+    Path | None, typer.Option("--recipe", help="The recipe whose releases a version is among.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print data as JSON on standard output.")]
 Set = Annotated[
     list[str] | None,

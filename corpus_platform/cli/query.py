@@ -1,14 +1,13 @@
 """`corpus query`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
-from corpus_platform.cli.terminal import show, show_json, show_table
+from corpus_platform.cli.terminal import cell, show, show_json, show_table
 
 _MAX_ROWS = 200
-_MAX_CELL = 200
 
 
 def query(
@@ -35,13 +34,8 @@ def query(
     ]
     show_table(
         rows.columns,
-        ([_cell(value) for value in row] for row in zip(*columns, strict=True)),
+        ([cell(value) for value in row] for row in zip(*columns, strict=True)),
         numeric,
     )
     if len(rows) > _MAX_ROWS:
         show(f"\nThe first {_MAX_ROWS} of {len(rows):,} rows. --json prints them all, whole.")
-
-
-def _cell(value: Any) -> str:
-    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    return (text[:_MAX_CELL] + "…" * (len(text) > _MAX_CELL)).replace("\n", "\\n")

@@ -13,6 +13,12 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def cell(value: Any, limit: int = 200) -> str:
+    """Any value, on one line."""
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return (text[:limit] + "…" * (len(text) > limit)).replace("\n", "\\n")
+
+
 def say(message: str) -> None:
     """Progress and errors go to standard error."""
     print(inert(message), file=sys.stderr, flush=True)

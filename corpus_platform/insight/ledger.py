@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, cached_property, partial
 
 import pyarrow as pa
 
@@ -29,18 +29,18 @@ _OPTIONAL = {
 
 @dataclass(frozen=True)
 class _Sidecar:
-    schema: pa.Schema
+    schema: Callable[[], pa.Schema]
     read: Callable[[list[str]], pa.Table]
 
 
 class Ledger:
     """The books of a recipe as it stands. They open once every verdict is built."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, through: str | None = "mix") -> None:
         self.graph = graph
         runner = Runner(graph)
         try:
-            runner.run(through="mix")
+            runner.run(through)
         except CorpusError:
             # What stops a build after the verdicts is just what the ledger is asked about.
             if "tokenizer" not in runner.outcomes:
@@ -58,27 +58,38 @@ class Ledger:
                 "Run `corpus build`, or repeat the --set and --store of the build that you mean."
             ) from missing
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
-        types = _OPTIONAL | {f.name: f.type for sidecar in self._shards[0] for f in sidecar.schema}
+        # Sources may differ in their columns; the shards of one source do not.
+        firsts = {shard.source: n for n, shard in enumerate(self.graph.shards)}
+        sidecars = [sidecar for n in firsts.values() for sidecar in self._shards[n]]
+        types = _OPTIONAL | {f.name: f.type for sidecar in sidecars for f in sidecar.schema()}
         return pa.schema({name: types[name] for name in (*_FIRST, *types)})
 
     def tables(self, columns: list[str]) -> Iterator[pa.Table]:
         """These columns, a shard at a time."""
-        for sidecars in self._shards:
-            owners = {name: sidecar for sidecar in sidecars for name in sidecar.schema.names}
-            parts = [
-                sidecar.read(own)
-                for sidecar in sidecars
-                if (own := [name for name in ("source", *columns) if owners.get(name) is sidecar])
-            ]
-            table = side_by_side(*parts)
-            yield pa.table(
-                {
-                    name: table[name] if name in owners else pa.nulls(len(table), _OPTIONAL[name])
-                    for name in columns
-                }
-            )
+        return (self.table(index, columns) for index in range(len(self._shards)))
+
+    def table(self, index: int, columns: list[str]) -> pa.Table:
+        """These columns of the shard at this place in `graph.shards`."""
+        sidecars = self._shards[index]
+        parts: list[pa.Table] = []
+        wanted = {"source", *columns}
+        for sidecar in reversed(sidecars):
+            if own := [name for name in sidecar.schema().names if name in wanted]:
+                parts.append(sidecar.read(own))
+                wanted -= set(own)
+            if not wanted:
+                break
+        table = side_by_side(*parts)
+        return pa.table(
+            {
+                name: pa.nulls(len(table), self.schema.field(name).type)
+                if name in wanted
+                else table[name]
+                for name in columns
+            }
+        )
 
     def _sidecars(self, index: int, shard: Shard) -> list[_Sidecar]:
         """Where two hold a column, the later one has the last word."""
@@ -98,11 +109,13 @@ class Ledger:
         names = {"source": shard.source, "shard": shard.name}
         return [
             _Sidecar(
-                pa.schema(dict.fromkeys(names, pa.string())),
+                lambda: pa.schema(dict.fromkeys(names, pa.string())),
                 lambda _: pa.table(
                     {key: constant(name, records.rows or 0) for key, name in names.items()}
                 ),
             ),
-            _Sidecar(pa.schema({"text": pa.large_string()}), lambda own: text().select(own)),
-            *(_Sidecar(file.schema(), file.table) for file in files),
+            _Sidecar(
+                lambda: pa.schema({"text": pa.large_string()}), lambda own: text().select(own)
+            ),
+            *(_Sidecar(cache(file.schema), file.table) for file in files),
         ]

@@ -9,11 +9,8 @@ import pyarrow as pa
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.insight.ledger import Ledger
+from corpus_platform.insight.sql import connect
 
-_NO_NETWORK: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
 _BATCH_ROWS = 8192
 
 
@@ -74,7 +71,7 @@ def query(ledger: Ledger, sql: str, parameters: Sequence[Any] = ()) -> Rows:
     import duckdb
 
     scan = _Scan(ledger, _columns_needed(sql, ledger.schema.names))
-    with duckdb.connect(config=_NO_NETWORK) as connection:
+    with connect() as connection:
         connection.register("documents", scan)
         try:
             relation = connection.sql(sql, params=parameters or None)
@@ -101,9 +98,7 @@ def _explain_with_all_columns(
 
 def _columns_needed(sql: str, names: list[str]) -> list[str]:
     """Only the columns that the query spells are read, unless it can reach others unnamed."""
-    import duckdb
-
-    with duckdb.connect(config=_NO_NETWORK) as connection:
+    with connect() as connection:
         [(tree,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
     lowered = tree.lower()
     aliases = ["documents", *re.findall(r'"type":"base_table","alias":"([^"]+)"', lowered)]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from corpus_platform.stages import checks, curated, mix, tally, tokenizer
+from corpus_platform.stages import checks, curated, health, mix, samples, tally, tokenizer
 from corpus_platform.stages.graph import Graph
 
 _DROP_STAGES = ("raw", "cleaned", "filtered", "duplicates", "curated")
@@ -37,6 +37,8 @@ def summarise(graph: Graph) -> dict[str, Any]:
         else None,
         "mix": {name: value for name, value in mixed.items() if name != "lots"},
         "packing": _sum(packs) or None,
+        "health": health.summary(graph),
+        **samples.summary(graph),
         "checks": [asdict(finding) for finding in checks.findings(graph)],
     }
 

@@ -19,7 +19,7 @@ from corpus_platform.store.store import Store
 from corpus_platform.store.stored import Stored
 
 FORMAT = 1
-CONFIG, REPORT = "dataset_config.json", "report.json"
+CONFIG, REPORT, PAGE = "dataset_config.json", "report.json", "report.html"
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Release(os.PathLike[str]):
     @property
     def version(self) -> str:
         return self.path.name
+
+    @property
+    def page(self) -> Path:
+        return self.path / PAGE
 
     @cached_property
     def config(self) -> dict[str, Any]:

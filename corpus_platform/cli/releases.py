@@ -1,0 +1,89 @@
+"""`corpus releases`, `rollback`, `verify` and `report`."""
+
+from typing import Annotated
+
+import typer
+
+from corpus_platform.cli.options import Json, RecipeOption, RecipePath, Set, StorePath
+from corpus_platform.cli.terminal import say, show, show_json, show_table
+from corpus_platform.core.formatting import short_bytes, short_count
+
+Target = Annotated[
+    str,
+    typer.Argument(
+        metavar="RELEASE", help="A recipe (its current release), a folder or a version."
+    ),
+]
+
+
+def releases(
+    recipe: RecipePath, overrides: Set = None, store: StorePath = None, json: Json = False
+) -> None:
+    """List a recipe's releases, newest first."""
+    from corpus_platform import api
+
+    found = api.releases(recipe, overrides=overrides or (), store=store)
+    if json:
+        show_json(found)
+        return
+    rows = (
+        [
+            row["version"],
+            row["date"],
+            f"{row['documents']:,}",
+            short_count(row["tokens"]) if "tokens" in row else "",
+            short_bytes(row["size"]),
+            "current" if row["current"] else "blocked" * row["blocked"],
+        ]
+        for row in found
+    )
+    show_table(["version", "date", "documents", "tokens", "size", ""], rows, right=(2, 3, 4))
+
+
+def rollback(
+    recipe: RecipePath,
+    version: Annotated[
+        str | None, typer.Argument(help="Default: the release before the current one.")
+    ] = None,
+    overrides: Set = None,
+    store: StorePath = None,
+    json: Json = False,
+) -> None:
+    """Point `current` at an earlier release. The next build moves it again."""
+    from corpus_platform import api
+
+    release = api.rollback(recipe, version, overrides=overrides or (), store=store)
+    if json:
+        show_json({"version": release.version, "release": str(release.path)})
+    else:
+        show(f"The current release is {release.path}")
+
+
+def verify(
+    release: Target, recipe: RecipeOption = None, store: StorePath = None, json: Json = False
+) -> None:
+    """Check every file of a release against its checksum."""
+    from corpus_platform import api
+
+    result = api.verify(release, recipe=recipe, store=store)
+    if json:
+        show_json(result)
+    for name, cause in result["faults"].items():
+        say(f"Error: {result['release']}/{name}: {cause}.")
+    if result["faults"]:
+        raise typer.Exit(1)
+    if not json:
+        show(f"All {result['files']:,} files of {result['release']} are as published.")
+
+
+def report(
+    release: Target, recipe: RecipeOption = None, store: StorePath = None, json: Json = False
+) -> None:
+    """Print the path of a release's report, or with --json its figures."""
+    from corpus_platform import api
+
+    found = api.release(release, recipe=recipe, store=store)
+    if json:
+        show_json({"report": str(found.page)} | found.report)
+    else:
+        show(str(found.page))
