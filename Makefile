@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint constraints
+.PHONY: install demo test lint constraints docs
 
 install: $(INSTALLED)
 
@@ -27,3 +27,6 @@ lint: install
 constraints:
 	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip --exclude setuptools \
 		| sed 's/+.*//' > constraints.txt
+
+docs: install
+	$(BIN)/python -m corpus_platform.recipe.reference > docs/recipe.md

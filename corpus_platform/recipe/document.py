@@ -47,10 +47,13 @@ def read_document(path: Path, overrides: Overrides = ()) -> Document:
     if not isinstance(values, dict):
         raise RecipeError(f"{path}: a recipe is a mapping with at least `sources:`.")
     document.values = values
-    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
-    for key, value in pairs:
+    for key, value in override_pairs(overrides):
         _override(document, key, value)
     return document
+
+
+def override_pairs(overrides: Overrides) -> Iterable[tuple[str, Any]]:
+    return overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
 
 
 def _parse(content: bytes | str, document: Document) -> Any:

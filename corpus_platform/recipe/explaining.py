@@ -57,13 +57,13 @@ def _keys_at(place: Place) -> list[str]:
     for part in place:
         fields = {field.alias or name: field for name, field in model.model_fields.items()}
         if part in fields:
-            model = next(_models_in(fields[part].annotation), Bounds)
+            model = next(models_in(fields[part].annotation), Bounds)
         elif model.model_config.get("extra") == "allow":
             model = Bounds
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if (
         get_origin(annotation) is None
         and isinstance(annotation, type)
@@ -71,4 +71,4 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     ):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)

@@ -2,6 +2,8 @@ import pytest
 
 from corpus_platform import CorpusError
 from corpus_platform.recipe.project import load_project
+from corpus_platform.recipe.reference import reference
+from corpus_platform_tests.workspace import DEMO
 
 SOURCES = "sources:\n  news:\n    path: data\n"
 
@@ -99,3 +101,7 @@ def test_overrides(workspace):
     assert recipe.dedup.threshold == 0.9
     with pytest.raises(CorpusError, match=r"^--set `pack\.seqlen`: unknown key"):
         load(workspace, SOURCES, ["pack.seqlen=8"])
+
+
+def test_the_manual_lists_todays_keys():
+    assert (DEMO.parent.parent / "docs/recipe.md").read_text() == reference(), "run `make docs`"
