@@ -26,11 +26,11 @@ class Endpoint(Settings):
     model: str
     key_env: str | None = None
     """The environment variable that holds the key. `OPENAI_API_KEY` goes to OpenAI alone."""
-    timeout: float = Field(120, gt=0)
+    timeout: float = Field(default=120, gt=0)
     """Seconds to wait for one answer."""
-    retries: int = Field(4, ge=0, le=10)
+    retries: int = Field(default=4, ge=0, le=10)
     """After a rate limit, a server error or a lost connection."""
-    concurrency: int = Field(4, ge=1, le=256)
+    concurrency: int = Field(default=4, ge=1, le=256)
     """Requests in flight."""
 
 

@@ -27,7 +27,8 @@ class Policy:
     def bounds(self, language: str, domain: str) -> dict[str, dict[str, float | None]]:
         """The defaults, under the recipe's rules for all, the language, the domain, the source."""
         layers: list[Layer] = []
-        if self.targets != "any":
+        # Comments and strings in any language leave code as useful as it was.
+        if self.targets != "any" and domain != "code":
             layers.append({LANGUAGE_RULE: {"min": self.min_share}})
         if rules := self.rules:
             if rules.defaults:

@@ -69,6 +69,6 @@ class LanguageSettings(Settings):
     """How languages are identified, and how much of a document must be in the wanted ones."""
 
     min_share: Share = 0.85
-    """The floor on the share of `languages` together. Sources of `domain: code` are exempt."""
+    """The floor on the share of `languages` together. Code is exempt."""
     model: str | None = None
     """A fastText language model: a file, or a name on the Hugging Face hub."""

@@ -1,71 +1,185 @@
 """The `filtered` stage."""
 
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import constant, numbers, whole
-from corpus_platform.filtering.rules import Policy, judge
+from corpus_platform.core.compiled import Bools
+from corpus_platform.quality.cuts import PERPLEXITY, QUALITY, SCORES, Cuts, apply_cuts, percentiles
+from corpus_platform.quality.labels import in_force, read_labels
+from corpus_platform.stages import cutoffs, models, scores
+from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds, Shard
-from corpus_platform.stages.raw import RECORDS
-from corpus_platform.stages.signals import measurements
+from corpus_platform.stages.screening import Screening
 from corpus_platform.stages.tally import tally
 from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored, side_by_side
 
 VERDICTS, SURVIVORS = "verdicts.parquet", "survivors.parquet"
+REVIEW = "review"
+_FROM_RULES = (
+    *("domain", "drop_stage", "drop_reason", "drop_value", "drop_bound", "failed_rules"),
+    "target_language_share",
+)
+_MIN_CHECKED, _MAX_FAILING_SHARE, _MIN_AUC = 20, 0.9, 0.7
 
 
 def rounds(graph: Graph) -> Rounds:
-    """Each document's verdict under the language floor and the rules, with every rule it fails."""
+    """Each document's verdict under the rules, the cuts on its scores, and review labels."""
+    labels = in_force(read_labels(models.labels_path(graph))) if graph.recipe.quality else {}
+    reviewed = {name: label for name, label in labels.items() if label.by == "reviewer"}
+
+    @functools.cache
+    def cutting() -> tuple[list[scores.Scorer], dict[str, Cuts]]:
+        active = scores.scorers(graph)
+        return active, cutoffs.cuts_by_source(graph, active)
 
     def task(shard: Shard) -> Task:
+        screening, (active, cuts) = Screening.of(graph, shard), cutting()
+        own = models.labels_of(reviewed, shard.source)
         arguments = {
-            "records": graph.file("cleaned", shard, RECORDS),
-            "signals": measurements(graph, shard),
-            "domain": graph.recipe.sources[shard.source].domain,
-            "policy": policy_for(graph, shard.source),
+            **vars(screening),
+            "values": scores.score_files(graph, shard, active),
+            "cuts": cuts[shard.source],
+            "labels": {name: own[name].label for name in sorted(own)},
         }
         return Task(shard.name, judge_shard, arguments)
 
     yield graph.per_shard(task)
 
 
-def policy_for(graph: Graph, source_name: str) -> Policy:
-    recipe, source = graph.recipe, graph.recipe.sources[source_name]
-    return Policy(
-        targets=recipe.languages,
-        min_share=0 if source.domain == "code" else recipe.language.min_share,
-        rules=recipe.rules,
-        source_rules=source.rules,
-        raw_web=source.level == "raw" and source.domain in (None, "web"),
-    )
-
-
 def judge_shard(
-    out: Output, *, records: Stored, signals: list[Stored], domain: str | None, policy: Policy
+    out: Output, *, values: list[Stored], cuts: Cuts, labels: dict[str, str], **screening: Any
 ) -> Stats:
-    table = side_by_side(
-        records.table(["problem", "raw_bytes", "looks_like_code"]),
-        *(file.table() for file in signals),
-    )
-    unreadable, empty = table["problem"].is_valid(), pc.equal(table["lines"], 0)
-    domains = (
-        constant(domain, len(table))
-        if domain
-        else whole(pc.if_else(table["looks_like_code"], "code", "web"))
-    )
-    columns = judge(table, domains, ~numbers(pc.or_(unreadable, empty)), policy)
-    by_rule = columns["drop_reason"]
-    fates = pa.StructArray.from_arrays([whole(unreadable), whole(empty), by_rule.is_valid()], "abc")
-    columns["drop_stage"] = pc.case_when(fates, "raw", "cleaned", "filtered")
-    columns["drop_reason"] = pc.case_when(fates, "unreadable", "empty", by_rule)
-    verdicts = pa.table({"domain": domains, **columns})
+    inputs = Screening(**screening)
+    table = scores.with_scores(inputs.table(), values)
+    columns = {name: whole(table[name]) for name in (*_FROM_RULES, *SCORES)}
+    cut_stats = _cut(columns, table, cuts)
+    _override(columns, table["id"], labels)
+    verdicts = pa.table(columns)
     out.write_table(VERDICTS, verdicts)
     # Apart from the reasons, so that dedup reruns only if the survivors change.
     out.write_table(SURVIVORS, {"survives": columns["drop_stage"].is_null()})
     failures = columns["failed_rules"].flatten().value_counts().to_pylist()
     return {
-        "groups": tally(side_by_side(table, verdicts), records.rows),
+        "groups": tally(side_by_side(table, verdicts), inputs.records.rows),
         "failed_rules": {found["values"]: found["counts"] for found in failures},
+        **{score: percentiles(table, score) for score in SCORES},
+        **cut_stats,
     }
+
+
+def _cut(columns: dict[str, pa.Array], table: pa.Table, cuts: Cuts) -> Stats:
+    """Drop what passed the rules and fails on its scores."""
+    judged = numbers(columns["drop_stage"].is_null())
+    verdicts = apply_cuts(table, judged, cuts)
+    disputed_by = constant(None, len(table))
+    for score, verdict in verdicts.items():
+        _drop(columns, verdict.drops, score, verdict.values.round(6), verdict.bounds.round(6))
+        columns[f"{score}_cut"] = pa.array(verdict.bounds, mask=np.isnan(verdict.bounds))
+        disputed_by = pc.if_else(verdict.disputes, score, disputed_by)
+    columns |= {"disputed": disputed_by.is_valid(), "disputed_by": disputed_by}
+    perplexity = verdicts[PERPLEXITY]
+
+    def by_language(chosen: Bools) -> dict[str, int]:
+        counts = table["language"].filter(chosen).value_counts().to_pylist()
+        return {found["values"]: found["counts"] for found in counts}
+
+    return {
+        "disputed": len(table) - disputed_by.null_count,
+        "perplexity_judged": by_language(judged & ~np.isnan(perplexity.values - perplexity.bounds)),
+        "perplexity_failed": by_language(perplexity.fails),
+    }
+
+
+def _drop(columns: dict[str, pa.Array], rows: Bools, reason: str, value: Any, bound: Any) -> None:
+    """Add a failed rule to these rows; it is the reason where it is the first."""
+    if not rows.any():
+        return
+    is_first = rows & numbers(columns["drop_stage"].is_null())
+    fate = {
+        "drop_stage": "filtered",
+        "drop_reason": reason,
+        "drop_value": value,
+        "drop_bound": bound,
+    }
+    for name, new in fate.items():
+        columns[name] = pc.if_else(is_first, new, columns[name])
+    failed = columns["failed_rules"]
+    offsets = numbers(failed.offsets)
+    order = np.insert(np.arange(offsets[-1]), offsets[1:][rows], offsets[-1])
+    names = pa.concat_arrays([failed.flatten(), constant(reason, 1)]).take(order)
+    columns["failed_rules"] = pa.ListArray.from_arrays(
+        (offsets + np.cumsum(np.r_[0, rows])).astype(np.int32), names
+    )
+
+
+def _override(columns: dict[str, pa.Array], ids: pa.ChunkedArray, labels: dict[str, str]) -> None:
+    """A reviewer has the last word on what this stage decides. `failed_rules` stays on record."""
+    places = whole(pc.index_in(ids, pa.array(labels, pa.string())))
+    columns[REVIEW] = given = pa.array(labels.values(), pa.string()).take(places)
+    if given.null_count == len(given):
+        return
+    is_good, is_bad = (pc.equal(given, label).fill_null(False) for label in ("good", "bad"))
+    is_spared = pc.and_(is_good, pc.equal(columns["drop_stage"], "filtered").fill_null(False))
+    for name in ("drop_stage", "drop_reason", "drop_value", "drop_bound"):
+        columns[name] = pc.if_else(is_spared, None, columns[name])
+    _drop(columns, numbers(is_bad) & numbers(columns["drop_stage"].is_null()), REVIEW, None, None)
+
+
+def _total(graph: Graph, figure: str) -> Counter[str]:
+    totals = Counter[str]()
+    for _, stats in graph.stats("filtered"):
+        totals.update(stats[figure])
+    return totals
+
+
+def summary(graph: Graph) -> dict[str, Any] | None:
+    """For report.json. The percentiles are of the documents that quantile cuts apply to."""
+    if not graph.recipe.quality:
+        return None
+    found = graph.receipts["cutoffs"].get(cutoffs.PART)
+    disputed = sum(stats["disputed"] for _, stats in graph.stats("filtered"))
+    return {"models": models.summary(graph), **(found.stats if found else {}), "disputed": disputed}
+
+
+def findings(graph: Graph) -> Iterator[Finding]:
+    if not (quality := graph.recipe.quality):
+        return
+    failed = _total(graph, "perplexity_failed")
+    for language, judged in sorted(_total(graph, "perplexity_judged").items()):
+        if judged >= _MIN_CHECKED and (rate := failed[language] / judged) > _MAX_FAILING_SHARE:
+            message = (
+                f"The perplexity cut fails {failed[language]:,} of {judged:,} documents in "
+                f"`{language}`. An absolute cut belongs to one model's scale: see the `perplexity` "
+                "column, or cut by quantile with quality.perplexity.worst."
+            )
+            yield Finding("perplexity_cut", message, rule=PERPLEXITY, language=language, rate=rate)
+    trained = models.summary(graph)
+    for language, figures in trained.get(models.GRADER, {}).get("languages", {}).items():
+        if figures["from_labels"] and figures["roc_auc"] < _MIN_AUC:
+            message = (
+                f"The quality classifier for `{language}` hardly tells its labels apart "
+                f"(held-out ROC AUC {figures['roc_auc']:.2f}). Label more documents, or set "
+                "quality.classifier to false."
+            )
+            yield Finding("weak_classifier", message, rule=QUALITY, language=language)
+    if models.NGRAM in trained and quality.perplexity:
+        modelled = {*trained[models.NGRAM]["languages"], *quality.perplexity.neural, "und"}
+        kept = Counter[str]()
+        for group in (group for _, stats in graph.stats("filtered") for group in stats["groups"]):
+            if not group["drop_stage"] and group["domain"] not in quality.exempt:
+                kept[group["language"]] += group["documents"]
+        if missing := sorted(n for n in kept if n not in modelled and kept[n] >= _MIN_CHECKED):
+            message = (
+                f"No perplexity in {', '.join(missing)}: quality.reference holds too little text "
+                "in that language. Add some, then run `corpus retrain`."
+            )
+            yield Finding("no_language_model", message, rule=PERPLEXITY)

@@ -1,0 +1,166 @@
+"""Perplexity from a causal language model. It needs the `neural` extra."""
+
+import functools
+import importlib.metadata
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from corpus_platform.core.compiled import F64
+from corpus_platform.core.errors import InputError, RecipeError
+from corpus_platform.core.hub import hub_files, is_hub_name
+
+_WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+_COMPANIONS = ("*.json", "*.txt", "*.model")
+# Tokens per forward pass, and per block of logits. On a CPU, blocks that fit its cache are faster.
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+_VOCABULARY_BLOCK = {"cpu": 1024, "cuda": 16384}
+_MAX_PADDING = 0.05
+
+
+def library_versions() -> list[str]:
+    try:
+        return [importlib.metadata.version(name) for name in ("torch", "transformers")]
+    except importlib.metadata.PackageNotFoundError as error:
+        raise RecipeError(
+            "quality.perplexity.neural needs an extra: pip install 'corpus-platform[neural]'"
+        ) from error
+
+
+def model_files(name: str, base: Path) -> list[Path]:
+    """The files of a model in a folder or on the hub."""
+    local = base / Path(name).expanduser()
+    if not local.is_dir() and not is_hub_name(name):
+        raise InputError(f"quality.perplexity.neural: no such folder: {local}")
+    for weights in _WEIGHTS:
+        folder = local if local.is_dir() else hub_files(name, [weights, *_COMPANIONS])
+        if any(folder.glob(weights)):
+            return sorted(chain.from_iterable(map(folder.glob, (weights, *_COMPANIONS))))
+    raise InputError(f"quality.perplexity.neural: `{name}` holds no model weights.")
+
+
+@functools.lru_cache(maxsize=1)
+def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
+    return NeuralScorer(folder, window)
+
+
+class NeuralScorer:
+    def __init__(self, folder: Path, window: int) -> None:
+        import torch
+        import transformers
+
+        logging: Any = transformers.logging
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        is_half = self._device == "cuda" and torch.cuda.is_bf16_supported()
+        try:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+                folder, trust_remote_code=False
+            )
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(
+                folder, dtype=torch.bfloat16 if is_half else torch.float32, trust_remote_code=False
+            )
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise InputError(
+                f"quality.perplexity.neural: {folder} is not a causal language model: {cause}"
+            ) from error
+        self._model = model.to(self._device).eval()
+        self._window = min(window, getattr(model.config, "max_position_embeddings", None) or window)
+        _fuse_activations(model)
+        self._head_is_plain = self._has_plain_head()
+
+    def perplexity(self, texts: list[str]) -> F64:
+        """Over every token but the first, and NaN where there is no other."""
+        encoded = self._tokenizer(texts, split_special_tokens=True, verbose=False)["input_ids"]
+        # Windows share one token, so that each token is predicted once.
+        windows = [
+            (row, ids[start : start + self._window])
+            for row, ids in enumerate(encoded)
+            for start in range(0, len(ids) - 1, self._window - 1)
+        ]
+        windows.sort(key=lambda window: -len(window[1]))
+        totals = np.zeros(len(texts))
+        for batch in self._batches(windows):
+            rows, pieces = zip(*batch, strict=True)
+            np.add.at(totals, list(rows), self._costs(pieces))
+        predicted = np.array([len(ids) - 1 if len(ids) > 1 else np.nan for ids in encoded])
+        values: F64 = np.exp(totals / predicted)
+        return values
+
+    def _batches(self, windows: list[tuple[int, list[int]]]) -> Iterator[list[Any]]:
+        batch: list[tuple[int, list[int]]] = []
+        for window in windows:
+            width = len(batch[0][1]) if batch else 0
+            is_full = (len(batch) + 1) * width > _BATCH_TOKENS[self._device]
+            if batch and (is_full or len(window[1]) < width * (1 - _MAX_PADDING) - 4):
+                yield batch
+                batch = []
+            batch.append(window)
+        if batch:
+            yield batch
+
+    def _costs(self, pieces: tuple[list[int], ...]) -> Any:
+        """Padding follows the text, which a causal model cannot see, so no mask is needed."""
+        import torch
+
+        width = len(pieces[0])
+        padded = [ids + [-1] * (width - len(ids)) for ids in pieces]
+        ids = torch.tensor(padded, device=self._device)
+        inputs, is_real = ids[:, :-1].clamp(min=0), ids[:, 1:] >= 0
+        targets = ids[:, 1:][is_real]
+        with torch.inference_mode():
+            if self._head_is_plain:
+                states = self._model.base_model(input_ids=inputs, use_cache=False)[0]
+                own = self._costs_by_block(states[is_real], targets)
+            else:
+                logits = self._model(input_ids=inputs, use_cache=False).logits[is_real]
+                own = torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
+            costs = torch.zeros(is_real.shape, dtype=torch.float64, device=self._device)
+            costs[is_real] = own.double()
+            return costs.sum(dim=1).cpu().numpy()
+
+    def _costs_by_block(self, states: Any, targets: Any) -> Any:
+        """Cross-entropy without ever holding the logits of the whole vocabulary."""
+        import torch
+
+        weights = self._model.get_output_embeddings().weight
+        blocks = [
+            _product(states, block).float().logsumexp(dim=1)
+            for block in weights.split(_VOCABULARY_BLOCK[self._device])
+        ]
+        return torch.stack(blocks).logsumexp(dim=0) - (
+            states.float() * weights[targets].float()
+        ).sum(dim=1)
+
+    def _has_plain_head(self) -> bool:
+        """Some models scale, cap or shift their logits."""
+        import torch
+
+        probe = torch.arange(8, device=self._device)[None]
+        head = self._model.get_output_embeddings()
+        with torch.inference_mode():
+            states = self._model.base_model(input_ids=probe, use_cache=False)[0]
+            if not isinstance(head, torch.nn.Linear) or head.in_features != states.shape[-1]:
+                return False
+            logits = self._model(input_ids=probe, use_cache=False).logits
+            plain = torch.nn.functional.linear(states, head.weight)
+            return bool(torch.allclose(plain.float(), logits.float(), rtol=1e-4, atol=1e-4))
+
+
+def _product(states: Any, weights: Any) -> Any:
+    return states @ weights.T
+
+
+def _fuse_activations(model: Any) -> None:
+    """GPT-2's activation is written as eight operations; PyTorch has the same as one."""
+    import torch
+
+    for module in list(model.modules()):
+        for name, child in module.named_children():
+            if type(child).__name__ == "NewGELUActivation":
+                setattr(module, name, torch.nn.GELU(approximate="tanh"))

@@ -1,0 +1,141 @@
+"""The `cutoffs` stage."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus_platform.core.arrays import numbers
+from corpus_platform.core.hashing import id_numbers, lottery
+from corpus_platform.quality.cuts import (
+    PERPLEXITY,
+    QUALITY,
+    SCORES,
+    Cuts,
+    percentiles,
+    quantile_bounds,
+)
+from corpus_platform.quality.grading import DEFAULT_MIN_SCORE
+from corpus_platform.quality.settings import QualitySettings
+from corpus_platform.stages import models, scores
+from corpus_platform.stages.examples import documents_in
+from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.screening import Screening
+from corpus_platform.stages.task import Stats, Task
+from corpus_platform.store.store import Output
+from corpus_platform.store.stored import Stored
+
+PART = "cutoffs"
+_SAMPLE, _SUFFIX = "sample.parquet", "+sample"
+_DEFAULT_WORST = 0.05
+# Up to this many documents the quantiles are exact.
+_MAX_SAMPLE = 10_000_000
+
+
+@dataclass(frozen=True)
+class CutPlan:
+    """The recipe's cuts, by score and then by language."""
+
+    worst: dict[str, dict[str, float]]
+    absolute: dict[str, dict[str, float | None]]
+    by_default: dict[str, float | None]
+    """The classifier's default floor, which curated sources are spared."""
+
+    @classmethod
+    def of(cls, graph: Graph, quality: QualitySettings, active: list[scores.Scorer]) -> "CutPlan":
+        plan = cls({score: {} for score in SCORES}, {score: {} for score in SCORES}, {})
+        perplexed, graded = (
+            [name for scorer in active if scorer.score == score for name in scorer.languages]
+            for score in SCORES
+        )
+        for language in perplexed:
+            assert quality.perplexity
+            worst, limit = quality.perplexity.worst, quality.perplexity.max_for(language)
+            plan.absolute[PERPLEXITY][language] = limit
+            if worst := _DEFAULT_WORST if worst is None and limit is None else worst:
+                plan.worst[PERPLEXITY][language] = worst
+        for language in graded:
+            assert quality.classifier
+            worst, limit = quality.classifier.worst, quality.classifier.min_score
+            plan.absolute[QUALITY][language] = limit
+            if worst is None and limit is None:
+                # Unlike the reference is not bad, so such a classifier may not cut freely alone.
+                if language in perplexed or _knows_labels(graph, language):
+                    plan.by_default[language] = DEFAULT_MIN_SCORE
+                else:
+                    worst = _DEFAULT_WORST
+            if worst:
+                plan.worst[QUALITY][language] = worst
+        return plan
+
+
+def _knows_labels(graph: Graph, language: str) -> bool:
+    grader = models.trained(graph, models.GRADER)
+    return not grader or bool(grader.stats["languages"][language]["from_labels"])
+
+
+def _cut_by_quantile(graph: Graph, plan: CutPlan) -> list[Shard]:
+    sources = graph.recipe.sources if any(plan.worst.values()) else {}
+    return [s for s in graph.shards if s.source in sources and sources[s.source].level != "curated"]
+
+
+def rounds(graph: Graph) -> Rounds:
+    """Quantile bounds per language and domain, among the documents that pass the rules."""
+    if not (quality := graph.recipe.quality) or not (active := scores.scorers(graph)):
+        return
+    plan = CutPlan.of(graph, quality, active)
+    if not (shards := _cut_by_quantile(graph, plan)):
+        return
+    rate = min(1.0, _MAX_SAMPLE / max(1, documents_in(graph, shards)))
+    yield [
+        Task(
+            shard.name + _SUFFIX,
+            sample,
+            {
+                "screening": Screening.of(graph, shard),
+                "values": scores.score_files(graph, shard, active),
+                "exempt": quality.exempt,
+                "rate": rate,
+            },
+        )
+        for shard in shards
+    ]
+    samples = [graph.file("cutoffs", shard.name + _SUFFIX, _SAMPLE) for shard in shards]
+    arguments = {"samples": samples, "worst": plan.worst, "min_group": quality.min_group}
+    yield [Task(PART, find_bounds, arguments)]
+
+
+def sample(
+    out: Output, *, screening: Screening, values: list[Stored], exempt: list[str], rate: float
+) -> Stats:
+    table = scores.with_scores(screening.table(), values)
+    is_drawn = lottery(id_numbers(table["id"]), 0, "cutoffs") / 2.0**64 <= rate
+    is_exempt = numbers(pc.is_in(table["domain"], pa.array(exempt, pa.string())))
+    chosen = is_drawn & ~is_exempt & numbers(table["drop_stage"].is_null())
+    out.write_table(_SAMPLE, table.select(["language", "domain", *SCORES]).filter(chosen))
+    return {"documents": int(chosen.sum())}
+
+
+def find_bounds(
+    _out: Output, *, samples: list[Stored], worst: dict[str, dict[str, float]], min_group: int
+) -> Stats:
+    table = pa.concat_tables(file.table() for file in samples)
+    return {
+        "bounds": {name: quantile_bounds(table, name, worst[name], min_group) for name in SCORES},
+        **{name: percentiles(table, name) for name in SCORES},
+    }
+
+
+def cuts_by_source(graph: Graph, active: list[scores.Scorer]) -> dict[str, Cuts]:
+    if not (quality := graph.recipe.quality) or not active:
+        return dict.fromkeys(graph.recipe.sources, Cuts({}, {}, [], drop_disputed=False))
+    plan = CutPlan.of(graph, quality, active)
+    bounds = graph.receipt("cutoffs", PART).stats["bounds"] if _cut_by_quantile(graph, plan) else {}
+    with_default = plan.absolute | {QUALITY: plan.absolute[QUALITY] | plan.by_default}
+    drops = quality.disputed == "drop"
+    return {
+        name: Cuts(plan.absolute, {}, quality.exempt, drops)
+        if source.level == "curated"
+        else Cuts(with_default, bounds, quality.exempt, drops)
+        for name, source in graph.recipe.sources.items()
+    }

@@ -1,0 +1,191 @@
+"""What the `models` stage trains on: samples of shards, and the user's labelled files."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus_platform.cleaning.clean import clean
+from corpus_platform.cleaning.settings import CleaningSettings
+from corpus_platform.core.arrays import (
+    byte_lengths,
+    categories,
+    constant,
+    numbers,
+    text_batches,
+    whole,
+)
+from corpus_platform.core.compiled import I64
+from corpus_platform.core.errors import InputError
+from corpus_platform.core.hashing import digest_texts, id_numbers, lottery
+from corpus_platform.core.settings import Resource
+from corpus_platform.filtering.signals import measure
+from corpus_platform.quality.excerpts import excerpts
+from corpus_platform.quality.grading import EXCERPT_BYTES, SHAPE_SIGNALS
+from corpus_platform.quality.labels import good_or_bad
+from corpus_platform.sources.reading import read_shards
+from corpus_platform.sources.settings import ReadSettings
+from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.raw import RECORDS, TEXT
+from corpus_platform.stages.screening import early_drops
+from corpus_platform.stages.signals import SIGNALS
+from corpus_platform.stages.task import Planned, Stats, Task
+from corpus_platform.store.store import Output
+from corpus_platform.store.stored import Stored, side_by_side
+from corpus_platform.text.units import split_units
+
+EXAMPLES = "examples.parquet"
+# Each shard gives more than its share, since languages are not spread evenly over shards.
+_SURPLUS = 2
+_MIN_BYTES = 30
+
+Sampling = Generator[list[Planned], None, list[Stored]]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Which documents a sample takes, and what of them."""
+
+    excerpt_bytes: int
+    budget: int = 0
+    """Bytes of excerpts per language."""
+    ids: list[str] | None = None
+    """Just these, whatever the budget."""
+    signals: tuple[str, ...] = ()
+
+
+def documents_in(graph: Graph, shards: list[Shard]) -> int:
+    return sum(graph.file("cleaned", shard, TEXT).rows or 0 for shard in shards)
+
+
+def sample_shards(graph: Graph, suffix: str, draws: dict[Shard, Draw]) -> Sampling:
+    tasks: list[Planned] = [
+        Task(
+            shard.name + suffix,
+            sample,
+            {
+                "text": graph.file("cleaned", shard, TEXT),
+                "records": graph.file("cleaned", shard, RECORDS),
+                "signals": graph.file("signals", shard, SIGNALS),
+                "domain": graph.recipe.sources[shard.source].domain,
+                "draw": draw,
+            },
+        )
+        for shard, draw in draws.items()
+    ]
+    yield tasks
+    return [graph.file("models", task.part, EXAMPLES) for task in tasks]
+
+
+def shared_out(graph: Graph, pools: list[list[Shard]], draw: Draw) -> dict[Shard, Draw]:
+    """Each pool of shards draws the whole budget."""
+    draws = {}
+    for pool in pools:
+        total = max(1, documents_in(graph, pool))
+        for shard in pool:
+            budget = min(
+                draw.budget, _SURPLUS * draw.budget * documents_in(graph, [shard]) // total
+            )
+            draws[shard] = Draw(draw.excerpt_bytes, budget, signals=draw.signals)
+    return draws
+
+
+def sample(
+    out: Output, *, text: Stored, records: Stored, signals: Stored, domain: str | None, draw: Draw
+) -> Stats:
+    table = side_by_side(
+        records.table(), signals.table(["language", "bytes", "lines", *draw.signals])
+    )
+    table = table.append_column("ticket", pa.array(lottery(id_numbers(table["id"]), 0, "models")))
+    is_usable = numbers(early_drops(table)["drop_stage"].is_null())
+    if draw.ids is None:
+        usable = np.flatnonzero(is_usable & (numbers(table["bytes"]) >= _MIN_BYTES))
+        sizes = np.minimum(numbers(table["bytes"])[usable], draw.excerpt_bytes)
+        own = table.select(["language", "ticket"]).take(usable)
+        rows = usable[_first_drawn(own, sizes, draw.budget)]
+    else:
+        is_named = numbers(pc.is_in(table["id"], pa.array(draw.ids, pa.string())))
+        rows = np.flatnonzero(is_usable & is_named)
+    declared = constant(domain, len(table))
+    if "declared_domain" in table.column_names:
+        declared = pc.coalesce(declared, whole(table["declared_domain"]))
+    kept = ["id", "ticket", "language", "url", "looks_like_code", *draw.signals]
+    chosen = table.select(kept).append_column("declared", declared).take(rows)
+    texts = excerpts(text.column("text").take(rows), draw.excerpt_bytes)
+    out.write_table(EXAMPLES, chosen.append_column("text", texts))
+    return {"documents": len(rows)}
+
+
+def _first_drawn(table: pa.Table, sizes: I64, budget: int) -> I64:
+    """Rows in the order of their tickets, until each language has used its budget."""
+    order = np.argsort(numbers(table["ticket"]), kind="stable")
+    languages, is_taken = categories(table["language"])[0][order], np.zeros(len(order), bool)
+    for language in np.unique(languages):
+        own = sizes[order][languages == language]
+        is_taken[languages == language] = np.cumsum(own) - own < budget
+    return order[is_taken]
+
+
+def gathered(samples: list[pa.Table], budget: int) -> pa.Table:
+    """One sample from many, that depends on neither their order nor their number."""
+    table = pa.concat_tables(samples)
+    table = distinct(table.take(np.argsort(numbers(table["ticket"]), kind="stable")))
+    return table.take(_first_drawn(table, byte_lengths(table["text"]), budget))
+
+
+def distinct(table: pa.Table) -> pa.Table:
+    """The first row with each text."""
+    codes = numbers(digest_texts(whole(table["text"])).dictionary_encode().indices)
+    return table.take(np.sort(np.unique(codes, return_index=True)[1]))
+
+
+def read_labelled(
+    out: Output,
+    *,
+    files: dict[str, dict[str, Resource]],
+    label_field: str,
+    cleaning: CleaningSettings | None,
+) -> Stats:
+    """`files` is by key of the recipe: `good`, `bad`, or `files`, whose records hold labels."""
+    tables = []
+    for key, named in files.items():
+        place = f"quality.classifier.{key}"
+        paths = {name: file.path for name, file in named.items()}
+        for texts, records in read_shards(place, paths, ReadSettings()):
+            good = list(_goodness(records, key, label_field))
+            measured = pa.concat_tables(_measured(b, cleaning) for b in text_batches(texts))
+            tables.append(measured.append_column("good", pa.array(good, pa.bool_())))
+    table = pa.concat_tables(tables)
+    out.write_table(EXAMPLES, table.filter(table["good"].is_valid()))
+    return {"documents": len(table), "without_label": table["good"].null_count}
+
+
+def _measured(texts: pa.Array, cleaning: CleaningSettings | None) -> pa.Table:
+    texts = clean(texts, cleaning, all_code=False).texts if cleaning else texts
+    signals = pa.table(measure(split_units(texts))).select(["language", *SHAPE_SIGNALS])
+    return signals.append_column("text", excerpts(texts, EXCERPT_BYTES))
+
+
+def _goodness(records: pa.Table, key: str, label_field: str) -> Iterator[bool | None]:
+    """None for a record whose label was left empty."""
+    for record in records.select(["file", "record", "problem", "metadata"]).to_pylist():
+        place = f"quality.classifier.{key}: {record['file']}, record {record['record']}"
+        if record["problem"]:
+            raise InputError(f"{place}: {record['problem']}.")
+        value = key if key != "files" else _field(record["metadata"], label_field)
+        try:
+            yield None if value in (None, "") else good_or_bad(value) == "good"
+        except ValueError as error:
+            raise InputError(f"{place}: {error}.") from error
+
+
+def _field(metadata: str | None, name: str) -> Any:
+    value = orjson.loads(metadata or "{}")
+    for part in name.lower().split("."):
+        fields = value.items() if isinstance(value, dict) else ()
+        value = next((found for key, found in fields if key.strip().lower() == part), None)
+    return value

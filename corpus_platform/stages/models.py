@@ -1,0 +1,290 @@
+"""The `models` stage."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus_platform.core.arrays import numbers
+from corpus_platform.core.errors import InputError
+from corpus_platform.core.settings import Resource
+from corpus_platform.quality.domains import DomainRules, train_classifier
+from corpus_platform.quality.grading import EXCERPT_BYTES, MIN_PER_CLASS, SHAPE_SIGNALS, Grader
+from corpus_platform.quality.labels import Label, in_force, read_labels
+from corpus_platform.quality.ngram import FoldedModel
+from corpus_platform.quality.settings import (
+    ClassifierSettings,
+    DomainSettings,
+    PerplexitySettings,
+    QualitySettings,
+)
+from corpus_platform.sources.discovery import find_files
+from corpus_platform.stages import examples
+from corpus_platform.stages.examples import EXAMPLES, Draw, gathered, sample_shards, shared_out
+from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.pinning import is_pinned, pinned, slot_of
+from corpus_platform.stages.task import Stats, Task
+from corpus_platform.store.inputs import identify_files
+from corpus_platform.store.store import Output
+from corpus_platform.store.stored import Receipt, Stored
+
+NGRAM, GRADER, DOMAINS = "language_model", "quality_classifier", "domain_classifier"
+DOMAIN_WEIGHTS = "weights.parquet"
+_REFERENCE_EXCERPT_BYTES = 1_000_000
+_WEAK_LABEL_BYTES = 3_000_000
+# With this many labels of each kind, reference against raw text only adds noise.
+_LABELS_ALONE = 50
+# With fewer documents, a domain classifier learns nothing that the rules do not know.
+_MIN_DOMAIN_DOCUMENTS = 500
+_DOMAIN_EFFORT = 2_000_000
+_GRADER_COLUMNS = ["text", "language", *SHAPE_SIGNALS, "good"]
+
+
+def rounds(graph: Graph) -> Rounds:
+    """The n-gram models and the classifiers. No threshold enters here."""
+    if not (quality := graph.recipe.quality):
+        return
+    if quality.domains:
+        yield from _domain_classifier(graph, quality.domains)
+    if quality.perplexity and quality.reference:
+        yield from _ngram_models(graph, quality.reference, quality.perplexity)
+    if quality.classifier and not quality.classifier.model:
+        yield from _grader(graph, quality, quality.classifier)
+
+
+def trained(graph: Graph, part: str) -> Receipt | None:
+    """None if the recipe has no such model. Raises `NotBuiltError` until that is known."""
+    if part not in graph.receipts["models"]:
+        for tasks in rounds(graph):
+            for task in tasks:
+                graph.receipt("models", task.part)
+    return graph.receipts["models"].get(part)
+
+
+def labels_path(graph: Graph) -> Path:
+    if (quality := graph.recipe.quality) and quality.labels:
+        return graph.project.folder / Path(quality.labels).expanduser()
+    return graph.project.path.with_suffix(".labels.jsonl")
+
+
+def _pin(graph: Graph, part: str, settings: Any, training: Rounds) -> Rounds:
+    cleaned = [receipt.stats for receipt in graph.receipts["cleaned"].values()]
+    corpus = sum(s["documents"] for s in cleaned), sum(s["bytes"] for s in cleaned)
+    yield from pinned(graph, "models", part, settings, training, corpus)
+    # Too little text to learn from is no result to hold on to.
+    if not graph.receipt("models", part).files:
+        graph.pins.pop(slot_of(part, settings))
+
+
+def _shards_of(graph: Graph, sources: list[str]) -> list[Shard]:
+    return [shard for shard in graph.shards if shard.source in sources]
+
+
+def _by_language(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    for language in sorted(set(table["language"].to_pylist()) - {"und"}):
+        yield language, table.filter(pc.equal(table["language"], language))
+
+
+def _ngram_models(graph: Graph, reference: list[str], settings: PerplexitySettings) -> Rounds:
+    def training() -> Rounds:
+        pools = [_shards_of(graph, [name]) for name in reference]
+        draws = shared_out(graph, pools, Draw(_REFERENCE_EXCERPT_BYTES, settings.sample_bytes))
+        samples = yield from sample_shards(graph, "+reference", draws)
+        arguments = {"samples": samples, "order": settings.order, "budget": settings.sample_bytes}
+        yield [Task(NGRAM, train_ngrams, arguments)]
+
+    given = settings.model_dump(include={"order", "sample_bytes"}, exclude_defaults=True)
+    yield from _pin(graph, NGRAM, {"reference": sorted(reference), **given}, training())
+
+
+def train_ngrams(out: Output, *, samples: list[Stored], order: int, budget: int) -> Stats:
+    languages = {}
+    for language, own in _by_language(gathered([file.table() for file in samples], budget)):
+        if model := FoldedModel.train(own["text"], order):
+            out.write(language, model.to_bytes())
+            size = pc.sum(pc.binary_length(own["text"])).as_py()
+            languages[language] = {"documents": len(own), "bytes": size}
+    return {"languages": languages}
+
+
+def _grader(graph: Graph, quality: QualitySettings, settings: ClassifierSettings) -> Rounds:
+    files = {
+        key: _identified(graph, f"quality.classifier.{key}", patterns)
+        for key in ("files", "good", "bad")
+        if (patterns := getattr(settings, key))
+    }
+    digests = {key: [file.digest for file in named.values()] for key, named in files.items()}
+    slot = {"reference": sorted(quality.reference), **digests}
+    slot |= settings.model_dump(include={"label_field"}, exclude_defaults=True)
+    # A review must not start a classifier that cuts, unless the user asks for one.
+    is_asked = graph.retrain or "classifier" in quality.model_fields_set
+    has_examples = files or quality.reference or (is_asked and labels_path(graph).exists())
+    if has_examples or is_pinned(graph, GRADER, slot):
+        yield from _pin(graph, GRADER, slot, _grader_training(graph, quality, settings, files))
+
+
+def _identified(graph: Graph, place: str, patterns: list[str]) -> dict[str, Resource]:
+    files = find_files(place, patterns, graph.project.folder)
+    owner = f"{graph.project.folder}:{patterns}"
+    found = identify_files(graph.store, owner, [file.path for file in files])
+    return {file.name: resource for file, resource in zip(files, found, strict=True)}
+
+
+def _grader_training(
+    graph: Graph,
+    quality: QualitySettings,
+    settings: ClassifierSettings,
+    files: dict[str, dict[str, Resource]],
+) -> Rounds:
+    labelled = None
+    if files:
+        reading = {"files": files, "label_field": settings.label_field}
+        yield [Task("labelled_files", examples.read_labelled, reading | _preparation(graph))]
+        labelled = graph.file("models", "labelled_files", EXAMPLES)
+    labels, shape = in_force(read_labels(labels_path(graph))), tuple(SHAPE_SIGNALS)
+    named = {
+        shard: Draw(EXCERPT_BYTES, ids=ids, signals=shape)
+        for shard in graph.shards
+        if (ids := sorted(labels_of(labels, shard.source)))
+    }
+    reviewed = yield from sample_shards(graph, "+labelled", named)
+    raw = [
+        name
+        for name, source in graph.recipe.sources.items()
+        if source.level == "raw" and name not in quality.reference
+    ]
+    weak = {}
+    for kind, names in (
+        (("good", quality.reference), ("bad", raw)) if raw and quality.reference else ()
+    ):
+        prose = [n for n in names if graph.recipe.sources[n].domain not in ("code", "math")]
+        pools = [_shards_of(graph, [name]) for name in prose]
+        draws = shared_out(graph, pools, Draw(EXCERPT_BYTES, _WEAK_LABEL_BYTES, signals=shape))
+        weak[kind] = yield from sample_shards(graph, "+quality", draws)
+    arguments = {
+        "labelled": labelled,
+        "reviewed": reviewed,
+        "good_ids": sorted(name for name, label in labels.items() if label.label == "good"),
+        "model_ids": sorted(name for name, label in labels.items() if label.by == "model"),
+        "weak": weak if all(weak.values()) else {},
+    }
+    yield [Task(GRADER, train_graders, arguments)]
+
+
+def _preparation(graph: Graph) -> dict[str, Any]:
+    return {"cleaning": graph.recipe.cleaning}
+
+
+def labels_of(labels: dict[str, Label], source: str) -> dict[str, Label]:
+    """Those that may name a document of this source."""
+    return {name: label for name, label in labels.items() if label.source in (source, None)}
+
+
+def train_graders(
+    out: Output,
+    *,
+    labelled: Stored | None,
+    reviewed: list[Stored],
+    good_ids: list[str],
+    model_ids: list[str],
+    weak: dict[str, list[Stored]],
+) -> Stats:
+    """A classifier for each language that has enough examples."""
+    parts = []
+    if reviewed:
+        table = pa.concat_tables(file.table() for file in reviewed).sort_by("ticket")
+        is_good, by_model = (
+            pc.is_in(table["id"], pa.array(ids, pa.string())) for ids in (good_ids, model_ids)
+        )
+        origins = pc.if_else(by_model, "model_labelled", "reviewed")
+        parts.append(_examples(table.append_column("good", is_good), origins))
+    if labelled:
+        parts.append(_examples(labelled.table(), "files"))
+    for kind, samples in weak.items():
+        table = gathered([file.table() for file in samples], _WEAK_LABEL_BYTES)
+        table = table.append_column("good", pa.repeat(kind == "good", len(table)))
+        parts.append(_examples(table, "reference_against_raw"))
+    languages: dict[str, Any] = {}
+    for language, own in _by_language(examples.distinct(pa.concat_tables(parts))) if parts else ():
+        chosen, from_labels = _chosen(own)
+        if _fewest(chosen) >= MIN_PER_CLASS:
+            grader, figures = Grader.train(chosen, numbers(chosen["good"]))
+            for name, table in grader.to_tables().items():
+                out.write_table(f"{language}.{name}", table)
+            origins = {
+                o["values"]: o["counts"] for o in chosen["origin"].value_counts().to_pylist()
+            }
+            languages[language] = figures | {"examples": origins, "from_labels": from_labels}
+    if labelled and not any("files" in found["examples"] for found in languages.values()):
+        good = pc.sum(labelled.column("good"), min_count=0).as_py()
+        raise InputError(
+            f"quality.classifier: the files hold {good:,} good and {(labelled.rows or 0) - good:,} "
+            f"bad texts, and a language needs {MIN_PER_CLASS} different ones of each. If their "
+            "labels are under another name than `label`, set `label_field`."
+        )
+    return {"languages": languages}
+
+
+def _examples(table: pa.Table, origin: Any) -> pa.Table:
+    origins = pa.repeat(origin, len(table)) if isinstance(origin, str) else origin
+    return table.select(_GRADER_COLUMNS).append_column("origin", origins)
+
+
+def _fewest(table: pa.Table) -> int:
+    good = int(numbers(table["good"]).sum())
+    return min(good, len(table) - good)
+
+
+def _chosen(table: pa.Table) -> tuple[pa.Table, bool]:
+    """The labelled examples; if they are few, with as many reference texts as raw ones."""
+    is_weak = numbers(pc.equal(table["origin"], "reference_against_raw"))
+    labelled, weak = table.filter(~is_weak), table.filter(is_weak)
+    if _fewest(labelled) >= _LABELS_ALONE or not _fewest(weak):
+        return labelled, True
+    sides = (weak.filter(pc.equal(weak["good"], good))[: _fewest(weak)] for good in (True, False))
+    return pa.concat_tables([labelled, *sides]), False
+
+
+def _domain_classifier(graph: Graph, settings: DomainSettings) -> Rounds:
+    domains = {shard: graph.recipe.sources[shard.source].domain for shard in graph.shards}
+    if not settings.classifier or all(domains.values()):
+        return
+    slot = settings.model_dump(mode="json", exclude_defaults=True)
+    if (
+        not is_pinned(graph, DOMAINS, slot)
+        and examples.documents_in(graph, graph.shards) < _MIN_DOMAIN_DOCUMENTS
+    ):
+        return
+
+    def training() -> Rounds:
+        names = sorted(set(domains.values()), key=str)
+        pools = [[shard for shard in domains if domains[shard] == name] for name in names]
+        draws = shared_out(graph, pools, Draw(settings.excerpt_bytes, settings.sample_bytes))
+        samples = yield from sample_shards(graph, "+domains", draws)
+        rules = DomainRules(settings.custom, settings.builtin)
+        arguments = {"samples": samples, "rules": rules, "budget": settings.sample_bytes}
+        yield [Task(DOMAINS, train_domains, arguments)]
+
+    yield from _pin(graph, DOMAINS, slot, training())
+
+
+def train_domains(out: Output, *, samples: list[Stored], rules: DomainRules, budget: int) -> Stats:
+    table = pa.concat_tables(file.table() for file in samples)
+    pools = table["declared"].fill_null("")
+    parts = [
+        gathered([table.filter(pc.equal(pools, name))], budget)
+        for name in sorted(set(pools.to_pylist()))
+    ]
+    sample = pa.concat_tables(parts) if parts else table
+    # What sources declare is worth learning well; what the rules say is known already.
+    effort = _DOMAIN_EFFORT * (1 if sample["declared"].null_count == len(sample) else 4)
+    if classifier := train_classifier(rules, sample, effort):
+        out.write_table(DOMAIN_WEIGHTS, classifier.to_table())
+    return {"classes": classifier.classes if classifier else [], "documents": len(sample)}
+
+
+def summary(graph: Graph) -> dict[str, Any]:
+    receipts = graph.receipts["models"]
+    return {part: receipts[part].stats for part in (NGRAM, GRADER, DOMAINS) if part in receipts}

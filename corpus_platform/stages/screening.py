@@ -1,0 +1,96 @@
+"""A shard's domains and its verdicts under the rules, which several stages need."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus_platform.core.arrays import constant, numbers, whole
+from corpus_platform.filtering.rules import Policy, judge
+from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.raw import RECORDS
+from corpus_platform.stages.signals import measurements
+from corpus_platform.store.stored import Stored, side_by_side
+
+DETECTED, DOMAIN_SUFFIX = "domains.parquet", "+domain"
+_RECORD_COLUMNS = ("id", "problem", "raw_bytes", "looks_like_code")
+_OPTIONAL_COLUMNS = ("raw_drop", "cleaned_drop", "declared_domain")
+
+
+def policy_for(graph: Graph, source_name: str) -> Policy:
+    recipe, source = graph.recipe, graph.recipe.sources[source_name]
+    return Policy(
+        targets=recipe.languages,
+        min_share=recipe.language.min_share,
+        rules=recipe.rules,
+        source_rules=source.rules,
+        raw_web=source.level == "raw" and source.domain in (None, "web"),
+    )
+
+
+def detects_domains(graph: Graph, shard: Shard) -> bool:
+    quality = graph.recipe.quality
+    return bool(quality and quality.domains and not graph.recipe.sources[shard.source].domain)
+
+
+@dataclass(frozen=True)
+class Screening:
+    records: Stored
+    signals: list[Stored]
+    domain: str | None
+    detected: Stored | None
+    policy: Policy
+
+    @classmethod
+    def of(cls, graph: Graph, shard: Shard) -> "Screening":
+        is_detected = detects_domains(graph, shard)
+        return cls(
+            graph.file("cleaned", shard, RECORDS),
+            measurements(graph, shard),
+            graph.recipe.sources[shard.source].domain,
+            graph.file("scores", shard.name + DOMAIN_SUFFIX, DETECTED) if is_detected else None,
+            policy_for(graph, shard.source),
+        )
+
+    def table(self) -> pa.Table:
+        """The signals, `domain`, and the columns of a verdict."""
+        present = [name for name in _OPTIONAL_COLUMNS if name in self.records.schema().names]
+        records = self.records.table([*_RECORD_COLUMNS, *present])
+        table = side_by_side(records, *(file.table() for file in self.signals))
+        domains, early = self._domains(table), early_drops(table)
+        columns = judge(table, domains, numbers(early["drop_stage"].is_null()), self.policy)
+        stage = pc.if_else(columns["drop_reason"].is_valid(), "filtered", early["drop_stage"])
+        reason = pc.coalesce(early["drop_reason"], columns["drop_reason"])
+        columns |= {"domain": domains, "drop_stage": stage, "drop_reason": reason}
+        return side_by_side(table, pa.table(columns))
+
+    def _domains(self, table: pa.Table) -> pa.Array:
+        if self.domain:
+            return constant(self.domain, len(table))
+        found = (
+            self.detected.column("domain")
+            if self.detected
+            else pc.if_else(table["looks_like_code"], "code", "web")
+        )
+        if "declared_domain" in table.column_names:
+            found = pc.coalesce(table["declared_domain"], found)
+        return whole(found)
+
+
+def early_drops(table: pa.Table) -> dict[str, pa.Array]:
+    """The stage and the reason of what reading and cleaning dropped."""
+
+    def given(name: str) -> pa.Array:
+        return whole(table[name]) if name in table.column_names else constant(None, len(table))
+
+    def where(condition: pa.Array, reason: str) -> pa.Array:
+        return pc.if_else(whole(condition), reason, pa.scalar(None, pa.string()))
+
+    raw = pc.coalesce(given("raw_drop"), where(table["problem"].is_valid(), "unreadable"))
+    cleaned = pc.coalesce(given("cleaned_drop"), where(pc.equal(table["lines"], 0), "empty"))
+    return {
+        "drop_stage": pc.coalesce(
+            where(raw.is_valid(), "raw"), where(cleaned.is_valid(), "cleaned")
+        ),
+        "drop_reason": pc.coalesce(raw, cleaned),
+    }
