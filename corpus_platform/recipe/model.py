@@ -11,6 +11,7 @@ from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.filtering.settings import LanguageSettings, RuleSettings, Targets
 from corpus_platform.mixing.settings import MixSettings
 from corpus_platform.packing.settings import PackSettings
+from corpus_platform.quality.settings import QualitySettings
 from corpus_platform.recipe.source import Source
 from corpus_platform.tokenizing.settings import TokenizerSettings
 
@@ -51,6 +52,7 @@ class Recipe(Settings):
     ] = []
     """Plug-in signals."""
     rules: Switch[RuleSettings] = RuleSettings()
+    quality: Switch[QualitySettings] = QualitySettings()
     dedup: Switch[DedupSettings] = DedupSettings()
     tokenizer: Switch[TokenizerSettings] = TokenizerSettings()
     mix: Section[MixSettings] = MixSettings()

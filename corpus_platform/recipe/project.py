@@ -23,6 +23,7 @@ _TAKEN = frozenset(RECORD_SCHEMA.names) | {
     *("domain", "domains", "defaults", "drop_stage", "drop_reason", "drop_value", "drop_bound"),
     *("failed_rules", "duplicate_of", "similarity", "perplexity", "quality_score", "changes"),
     *("language_shares", "target_language_share", "chinese_script", "looks_like_code"),
+    *("perplexity_cut", "quality_score_cut", "disputed", "disputed_by", "review"),
 }
 
 
@@ -50,6 +51,7 @@ def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
     plugins, custom = _find_signals(recipe, document, path.parent)
     _check_rules(recipe, document, [*SIGNALS, *custom])
     _check_needs_tokenizer(recipe, document)
+    _check_reference(recipe, document)
     return Project(recipe, path, plugins)
 
 
@@ -87,6 +89,13 @@ def _check_rules(recipe: Recipe, document: Document, signals: list[str]) -> None
             if name not in signals:
                 cause = f"unknown signal. {suggest(name, signals)}"
                 raise RecipeError(document.error((*place, name), cause))
+
+
+def _check_reference(recipe: Recipe, document: Document) -> None:
+    for name in recipe.quality.reference if recipe.quality else ():
+        if name not in recipe.sources:
+            cause = f"`{name}` is not a source. {suggest(name, recipe.sources)}"
+            raise RecipeError(document.error(("quality", "reference"), cause))
 
 
 def _check_needs_tokenizer(recipe: Recipe, document: Document) -> None:

@@ -9,6 +9,14 @@ from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.task import Pinned
 
 
+def slot_of(part: str, settings: Any) -> tuple[str, str]:
+    return part, digest_value(settings)[:16]
+
+
+def is_pinned(graph: Graph, part: str, settings: Any) -> bool:
+    return slot_of(part, settings)[1] in graph.lock.pins.get(part, {})
+
+
 def pinned(
     graph: Graph, stage: str, part: str, settings: Any, training: Rounds, corpus: tuple[int, int]
 ) -> Rounds:
@@ -16,7 +24,7 @@ def pinned(
 
     `settings` is the JSON that the pin is kept under; `corpus` is today's documents and bytes.
     """
-    slot = (part, digest_value(settings)[:16])
+    slot = slot_of(part, settings)
     pin = None if graph.retrain else graph.lock.pins.get(part, {}).get(slot[1])
     if pin:
         graph.pins[slot] = pin

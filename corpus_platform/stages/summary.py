@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from corpus_platform.stages import checks, curated, health, mix, samples, tally, tokenizer
+from corpus_platform.stages import checks, curated, filtered, health, mix, samples, tally, tokenizer
 from corpus_platform.stages.graph import Graph
 
 _DROP_STAGES = ("raw", "cleaned", "filtered", "duplicates", "curated")
@@ -29,6 +29,7 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "domains": by("domain"),
         "cleaning": _sum([stats["changed"] for _, stats in graph.stats("cleaned")]),
         "failed_rules": _sum([stats["failed_rules"] for _, stats in graph.stats("filtered")]),
+        "quality": filtered.summary(graph),
         "duplicates": graph.receipt("duplicates", "duplicates").stats
         if graph.recipe.dedup
         else None,
