@@ -11,7 +11,9 @@ from corpus_platform.cli.terminal import show, show_json
 
 
 def init(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or globs.")],
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or URLs.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where to write the recipe.")
     ] = Path("recipe.yaml"),

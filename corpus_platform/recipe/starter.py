@@ -12,12 +12,14 @@ import yaml
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.files import write_atomically
 from corpus_platform.core.formatting import short_bytes
-from corpus_platform.sources.discovery import InputFile, find_files
+from corpus_platform.sources.discovery import AnyFile, Finder
+from corpus_platform.sources.remote import is_url, without_secrets
 
 _HEAD = """\
 # `corpus build` makes a release from this recipe. Lines that start with # show the defaults.
 name: {name}
 # seed: 0
+# usage: research               # `commercial` refuses sources without a licence that allows it
 # languages: [zh, en]           # or `any`
 
 sources:
@@ -28,6 +30,7 @@ _SOURCE = """\
     # domain: news              # code, math, books, ...; undeclared prose gets the rules for web
     # level: raw                # or filtered, curated
     # license: CC-BY-4.0
+    # preset: fineweb           # or c4, common_crawl, pile, wudao, ...
 """
 _TAIL = """
 # rules:                        # signal: bounds, merged over the defaults
@@ -53,16 +56,15 @@ def write_starter(
     sources: dict[str, str] = {}
     blocks = [_HEAD.format(name=_quoted(_as_name(folder.name)))]
     for given in paths:
-        for path, files in _sources_under(Path(given).expanduser().absolute()).items():
-            name = base = _as_name(
-                next(part for part in reversed(path.parts) if "*" not in part).split(".")[0]
-            )
+        for path, files in _sources_under(str(given), folder).items():
+            parts = Path(without_secrets(path) if is_url(path) else os.path.normpath(folder / path))
+            last = next(part for part in reversed(parts.parts) if "*" not in part)
+            name = base = _as_name(last.split(".")[0])
             for number in itertools.count(2):
                 if name not in sources:
                     break
                 name = f"{base}_{number}"
-            nearby = path.is_relative_to(folder.parent) and folder.parent != Path(folder.anchor)
-            sources[name] = os.path.relpath(path, folder) if nearby else str(path)
+            sources[name] = path
             size = short_bytes(sum(file.size for file in files))
             extent = f"{len(files):,} file{'s' * (len(files) != 1)}, {size}"
             blocks.append(
@@ -72,14 +74,19 @@ def write_starter(
     return sources
 
 
-def _sources_under(path: Path) -> dict[Path, list[InputFile]]:
-    files = find_files(path.name, [str(path)], Path())
-    if not path.is_dir() or any("/" not in file.name for file in files):
-        return {path: files}
-    by_folder: dict[Path, list[InputFile]] = {}
+def _sources_under(given: str, folder: Path) -> dict[str, list[AnyFile]]:
+    """By their paths as a recipe in `folder` would write them."""
+    if is_url(given):
+        return {given: Finder("url", folder).find([given])}
+    path = Path(given).expanduser().absolute()
+    files = Finder(path.name, folder).find([str(path)])
+    is_one = not path.is_dir() or any("/" not in file.name for file in files)
+    nearby = path.is_relative_to(folder.parent) and folder.parent != Path(folder.anchor)
+    sources: dict[str, list[AnyFile]] = {}
     for file in files:
-        by_folder.setdefault(path / file.name.split("/")[0], []).append(file)
-    return by_folder
+        own = path if is_one else path / file.name.split("/")[0]
+        sources.setdefault(os.path.relpath(own, folder) if nearby else str(own), []).append(file)
+    return sources
 
 
 def _as_name(text: str) -> str:

@@ -1,100 +1,196 @@
 """From a source's paths to its files, and from files to the groups that are read together."""
 
+import fnmatch
 import glob
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_bytes
+from corpus_platform.sources.names import (
+    hold_records,
+    is_data,
+    is_hidden,
+    is_paperwork,
+    names_split,
+)
+from corpus_platform.sources.remote import (
+    Downloads,
+    RemoteFile,
+    fixed_part,
+    is_url,
+    path_within,
+    without_secrets,
+)
 
-DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", ".pq")
-COMPRESSION_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 SMALL_FILE_BYTES = 1 << 20
 # Up to this many, small files stay apart, so that each is a partition with its own figures.
 MAX_LONE_SMALL_FILES = 64
 _GROUP_BYTES = 8 << 20
 _GROUP_FILES = 4096
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+Place = TypeVar("Place", bound=Path | RemoteFile, covariant=True)
 
 
 @dataclass(frozen=True)
-class InputFile:
+class InputFile(Generic[Place]):
     name: str
     """Its path within the source, which survives moving the corpus."""
-    path: Path
+    path: Place
     size: int
 
 
-def is_data_file(path: Path) -> bool:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if suffixes and suffixes[-1] in COMPRESSION_SUFFIXES:
-        return True
-    return bool(suffixes) and suffixes[-1] in DATA_SUFFIXES
+AnyFile = InputFile[Path | RemoteFile]
 
 
-def find_files(source: str, patterns: list[str], folder: Path) -> list[InputFile]:
-    """The files of a source, each once, by name."""
-    by_name: dict[str, InputFile] = {}
-    seen: set[tuple[int, int]] = set()
-    for pattern in patterns:
-        root, paths = _expand(source, pattern, folder)
+def find_files(source: str, patterns: list[str], folder: Path) -> list[InputFile[Path]]:
+    """Local files, each once, by name."""
+    if url := next(filter(is_url, patterns), None):
+        raise InputError(f"`{source}` must be local files, not {without_secrets(url)}.")
+    return Finder(source, folder).find(patterns)  # type: ignore[return-value]
+
+
+@dataclass
+class Finder:
+    source: str
+    folder: Path
+    any_name: bool = False
+    """Whether a folder gives all of its files, and not only those of known formats."""
+    exclude: Sequence[str] = ()
+    skips: Callable[[str], bool] = lambda _name: False
+    unknown: list[str] = field(default_factory=list)
+    """Files in the source's folders that are of no known format."""
+
+    def find(self, patterns: list[str]) -> list[AnyFile]:
+        """The files of a source, each once, by name."""
+        by_name: dict[str, AnyFile] = {}
+        seen: set[object] = set()
+        for pattern in patterns:
+            for names, identity, path, size in (self._remote if is_url(pattern) else self._local)(
+                pattern
+            ):
+                if identity in seen:
+                    continue
+                seen.add(identity)
+                # Two paths may hold files of one name; the later takes on folders until unique.
+                name = next(name for name in names if name not in by_name)
+                if not self._is_left_out(name):
+                    by_name[name] = InputFile(name, path, size)
+        if not by_name:
+            raise self._error("`exclude`, `skip_splits` and `subsets` leave out every file.")
+        return [by_name[name] for name in sorted(by_name)]
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(f"Source `{self.source}`: {cause}")
+
+    def _is_left_out(self, name: str) -> bool:
+        return self.skips(name) or any(
+            fnmatch.fnmatchcase(form, pattern) or form.startswith(f"{pattern.rstrip('/')}/")
+            for pattern in self.exclude
+            for form in (name, name.rpartition("/")[2])
+        )
+
+    def _data_among(self, names: list[str]) -> list[str]:
+        """Of a folder's files."""
+        names = [name for name in names if not is_hidden(name)]
+        if hold_records(names):
+            names = [name for name in names if not is_paperwork(name)]
+        if self.any_name:
+            return names
+        self.unknown += (
+            _printable(name) for name in names if not (is_data(name) or self._is_left_out(name))
+        )
+        return list(filter(is_data, names))
+
+    def _nothing(self, pattern: str, place: object) -> InputError:
+        hint = f" To read files such as {self.unknown[0]}, set `format`." if self.unknown else ""
+        return self._error(f"`{pattern}` matches no data file (looked in {place}).{hint}")
+
+    def _local(self, pattern: str) -> Iterator[tuple[Iterator[str], object, Path, int]]:
+        root, paths = self._expand(pattern)
         for path in paths:
             try:
                 status = path.stat()
             except OSError as error:
-                raise InputError(f"Source `{source}`: {path}: {error.strerror}.") from error
-            if (status.st_dev, status.st_ino) in seen:
-                continue
-            seen.add((status.st_dev, status.st_ino))
-            # Two paths may hold files of one name; the later takes on folder names until unique.
-            names = (_printable(path.relative_to(top)) for top in (root, *root.parents))
-            name = next(name for name in names if name not in by_name)
-            by_name[name] = InputFile(name, path, status.st_size)
-    return [by_name[name] for name in sorted(by_name)]
+                raise self._error(f"{path}: {error.strerror}.") from error
+            relative = map(path.relative_to, (root, *root.parents))
+            names = (_printable(name.as_posix()) for name in relative)
+            yield names, (status.st_dev, status.st_ino), path, status.st_size
+
+    def _expand(self, pattern: str) -> tuple[Path, list[Path]]:
+        written = Path(pattern).expanduser()
+        path = self.folder / written
+        if path.is_file():
+            return path.parent, [path]
+        if path.is_dir():
+            root, paths = path, self._walk(path)
+        elif glob.has_magic(pattern):
+            fixed = takewhile(lambda part: not glob.has_magic(part), written.parts)
+            root = self.folder.joinpath(*fixed)
+            # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
+            matches = glob.glob(str(written), root_dir=self.folder, recursive=True)  # noqa: PTH207
+            paths = [
+                file
+                for match in map(self.folder.joinpath, sorted(matches))
+                for file in (self._walk(match) if match.is_dir() else [match])
+            ]
+        else:
+            raise self._error(f"no such file or folder: {path}")
+        if not paths:
+            raise self._nothing(pattern, root)
+        return root, paths
+
+    def _walk(self, folder: Path) -> list[Path]:
+        def refuse(error: OSError) -> None:
+            raise InputError(f"{error.filename}: {error.strerror}.") from error
+
+        names: list[str] = []
+        for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+            folders[:] = sorted(name for name in folders if not is_hidden(name))
+            inside = Path(parent).relative_to(folder)
+            names += ((inside / name).as_posix() for name in sorted(files))
+        return [folder / name for name in self._data_among(names)]
+
+    def _remote(self, pattern: str) -> Iterator[tuple[Iterator[str], object, RemoteFile, int]]:
+        files, path = Downloads(self.source).listing(pattern), path_within(pattern)
+        if path in files or pattern.lower().startswith("http"):
+            root = path[: path.rfind("/") + 1]
+            keys = [path] if path else list(files)
+        else:
+            fixed = fixed_part(path)
+            root = fixed if fixed != path or not path else f"{path.rstrip('/')}/"
+            shape = _glob_shape(path.rstrip("/"))
+            keys = [key for key in files if re.fullmatch(shape, key) and not is_hidden(key)]
+            under = [key for key in files if not path or re.match(f"{shape}/", key)]
+            keys += (root + name for name in self._data_among([k[len(root) :] for k in under]))
+        if not keys:
+            raise self._nothing(without_secrets(pattern), "its listing")
+        for key in keys:
+            file = files[key]
+            names = (key[len(root) :], key, str(file), f"{digest_bytes(file.url.encode())}/{key}")
+            yield iter(names), file.url, file, file.size
 
 
-def _printable(path: Path) -> str:
-    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+def _glob_shape(pattern: str) -> str:
+    def translate(found: re.Match[str]) -> str:
+        part = found[0]
+        is_set = len(part) > 2 and part.startswith("[")
+        return _WILDCARDS.get(part) or (part.replace("[!", "[^") if is_set else re.escape(part))
+
+    return re.sub(r"\*\*/?|\[!?[\w-]+\]|.", translate, pattern)
 
 
-def _expand(source: str, pattern: str, folder: Path) -> tuple[Path, list[Path]]:
-    written = Path(pattern).expanduser()
-    path = folder / written
-    if path.is_file():
-        return path.parent, [path]
-    if path.is_dir():
-        root, paths = path, list(_walk(path))
-    elif glob.has_magic(pattern):
-        root = folder.joinpath(*takewhile(lambda part: not glob.has_magic(part), written.parts))
-        # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
-        matches = sorted(glob.glob(str(written), root_dir=folder, recursive=True))  # noqa: PTH207
-        paths = [
-            file
-            for match in map(folder.joinpath, matches)
-            for file in (_walk(match) if match.is_dir() else [match])
-        ]
-    else:
-        raise InputError(f"Source `{source}`: no such file or folder: {path}")
-    if not paths:
-        raise InputError(f"Source `{source}`: `{pattern}` matches no data file (looked in {root}).")
-    return root, paths
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    """Data files, without hidden ones and markers such as _SUCCESS."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
-
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
-        yield from filter(is_data_file, paths)
-
-
-def group_files(files: list[InputFile]) -> dict[str, list[InputFile]]:
+def group_files(files: list[AnyFile]) -> dict[str, list[AnyFile]]:
     """Small files are grouped by a hash of their name, so that a new one changes one group."""
     small = [file for file in files if file.size < SMALL_FILE_BYTES]
     if len(small) <= MAX_LONE_SMALL_FILES:
@@ -104,9 +200,7 @@ def group_files(files: list[InputFile]) -> dict[str, list[InputFile]]:
     return groups | dict(_split(hashed, ""))
 
 
-def _split(
-    hashed: list[tuple[str, InputFile]], prefix: str
-) -> Iterator[tuple[str, list[InputFile]]]:
+def _split(hashed: list[tuple[str, AnyFile]], prefix: str) -> Iterator[tuple[str, list[AnyFile]]]:
     if len(hashed) > _GROUP_FILES or sum(file.size for _, file in hashed) > _GROUP_BYTES:
         for bit in "01":
             yield from _split(

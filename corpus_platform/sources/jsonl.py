@@ -3,21 +3,23 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
 from typing import IO, Any
 
 import orjson
 
-from corpus_platform.sources.records import MAX_RECORD_BYTES, Unreadable
+from corpus_platform.sources.limits import MAX_RECORD_BYTES
+from corpus_platform.sources.records import Records, Unreadable
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_jsonl(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def read_jsonl(stream: IO[bytes]) -> Records:
     """Records are numbered by line. A bad line costs that record alone."""
     number = 0
     while line := stream.readline(MAX_RECORD_BYTES):
         number += 1
+        if line.isspace():
+            continue
         if len(line) == MAX_RECORD_BYTES:
             yield number, _skip_long_line(stream, line)
             continue
@@ -26,15 +28,22 @@ def read_jsonl(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
         except orjson.JSONDecodeError:
             if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
                 continue
-            record = _parse_leniently(line)
+            record = _parse_leniently(line.removesuffix(b","))
         yield number, record
+
+
+def parse_record(data: bytes) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return _parse_leniently(data)
 
 
 def _skip_long_line(stream: IO[bytes], part: bytes) -> Unreadable:
     size = len(part)
     while part and not part.endswith(b"\n"):
         size += len(part := stream.readline(1 << 20))
-    return Unreadable(f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MiB", size)
+    return Unreadable.over(MAX_RECORD_BYTES, size)
 
 
 def _parse_leniently(line: bytes) -> Any:

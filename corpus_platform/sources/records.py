@@ -9,24 +9,22 @@ import orjson
 import pyarrow as pa
 import xxhash
 
-from corpus_platform.sources.settings import FieldNames
+from corpus_platform.sources.dates import iso_date
+from corpus_platform.sources.fields import Layout, layout_of, take
+from corpus_platform.sources.limits import MAX_PAGE_BYTES
+from corpus_platform.sources.selection import Selection
+from corpus_platform.sources.settings import FieldNames, ReadSettings
 
-MAX_RECORD_BYTES = 256 << 20
-_USUAL_NAMES = {
-    "text": ("text", "content", "contents", "raw_content", "body"),
-    "id": ("id", "doc_id", "document_id", "_id"),
-    "url": ("url", "meta.url", "metadata.url"),
-    "title": ("title",),
-    "date": ("date", "timestamp", "created", "date_download"),
-}
 _MAX_LAYOUTS = 1024
+_ID, _TITLE, _DATE = 0, 2, 3
 
 RECORD_SCHEMA = pa.schema(
     [
         (name, pa.string())
         for name in ("id", "source_id", "url", "title", "date", "metadata", "file")
     ]
-    + [("record", pa.int64()), ("raw_bytes", pa.int64()), ("problem", pa.string())]
+    + [("record", pa.int64()), ("raw_bytes", pa.int64())]
+    + [(name, pa.string()) for name in ("problem", "raw_drop", "declared_domain")]
 )
 
 
@@ -37,6 +35,25 @@ class Unreadable:
     cause: str
     size: int
 
+    @classmethod
+    def over(cls, limit: int, size: int, advice: str = "") -> "Unreadable":
+        return cls(f"the record is over the limit of {limit >> 20} MiB{advice}", size)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Stands for a record that is no document, or may not be used as one."""
+
+    reason: str
+    size: int
+    id: str | None = None
+    url: str | None = None
+    date: str | None = None
+
+
+# Each record's number and its parsed value, or what stands for it.
+Records = Iterator[tuple[int, Any]]
+
 
 class Document(NamedTuple):
     text: bytes
@@ -45,53 +62,80 @@ class Document(NamedTuple):
 
 
 def to_documents(
-    records: Iterable[tuple[int, Any]], source: str, file: str, names: FieldNames
+    records: Iterable[tuple[int, Any]],
+    source: str,
+    file: str,
+    settings: ReadSettings,
+    ordinals: dict[bytes, int],
 ) -> Iterator[Document]:
-    """One document per record. Ids depend on nothing outside the file, nor on position in it."""
-    layouts: dict[tuple[str, ...], list[list[list[str]]]] = {}
-    ordinals: dict[bytes, int] = {}
+    """One document per record. Ids depend on nothing outside the file, nor on position in it.
+
+    `ordinals` counts equal records. An archive shares it, since two members may have one name.
+    """
+    layouts: dict[tuple[str, ...], Layout] = {}
+    names, selection, join_title = settings.fields, Selection(settings, file), settings.join_title
+    fields: list[Any]
     for number, record in records:
-        text, fields, problem = b"", [None] * 5, None
+        problem = drop = domain = None
+        is_html = False
         if isinstance(record, dict):
             keys = tuple(record)
             if (layout := layouts.get(keys)) is None:
                 if len(layouts) > _MAX_LAYOUTS:
                     layouts.clear()
-                layout = layouts[keys] = _layout(keys, names)
+                layout = layouts[keys] = layout_of(keys, names)
+            if selection.sorts:
+                drop, domain = selection.sort(record)
             text, fields, problem = _split_record(record, layout, names)
-        elif isinstance(record, Unreadable):
-            problem = record.cause
+            size, is_html = len(text), layout.is_html
+        elif isinstance(record, LeftOut):
+            text, fields = b"", [record.id, record.url, None, record.date, None]
+            drop, size = record.reason, record.size
         else:
-            problem = "the record is not a JSON object"
-        state = xxhash.xxh3_128(orjson.dumps([source, file, fields[0]]))
+            if not isinstance(record, Unreadable):
+                record = Unreadable("the record is not a JSON object", 0)
+            text, fields, problem, size = b"", [None] * 5, record.cause, record.size
+        state = xxhash.xxh3_128(orjson.dumps([source, file, fields[_ID]]))
         state.update(text)
         digest = state.digest()
         ordinal = ordinals[digest] = ordinals.get(digest, -1) + 1
         identity = xxhash.xxh3_128_hexdigest(digest, ordinal)
-        size = record.size if isinstance(record, Unreadable) else len(text)
-        yield Document(text, (identity, *fields, file, number, size, problem))
+        if not (date := fields[_DATE]):
+            fields[_DATE] = selection.date
+        elif date[4:8:3] != "--":
+            fields[_DATE] = iso_date(date, settings.date_order)
+        if selection.has_window and not (problem or drop):
+            drop = selection.outside_window(fields[_DATE])
+        if is_html and not (problem or drop):
+            text, problem, drop = _main_text(text, fields, fast=settings.html == "fast")
+            size = len(text) or size
+        if drop:
+            text = b""
+        elif join_title and text and (title := (fields[_TITLE] or "").strip().encode()):
+            text = text if text.startswith(title + b"\n") else title + b"\n\n" + text
+            size = len(text)
+        yield Document(text, (identity, *fields, file, number, size, problem, drop, domain))
 
 
-def _layout(keys: tuple[str, ...], names: FieldNames) -> list[list[list[str]]]:
-    """For each field, the paths to try in a record with these keys."""
-    spelled = {key.strip().lower(): key for key in reversed(keys)} | {key: key for key in keys}
+def _main_text(
+    html: bytes, fields: list[Any], *, fast: bool
+) -> tuple[bytes, str | None, str | None]:
+    from corpus_platform.sources.html import main_text
 
-    def path(name: str) -> list[str]:
-        first, *rest = [name] if name in spelled else name.split(".")
-        key = spelled.get(first, spelled.get(first.lower()))
-        return [] if key is None else [key, *rest]
-
-    wanted = (
-        [given] if (given := getattr(names, field)) else usual
-        for field, usual in _USUAL_NAMES.items()
-    )
-    return [[found for name in options if (found := path(name))] for options in wanted]
+    if len(html) > MAX_PAGE_BYTES:
+        return b"", Unreadable.over(MAX_PAGE_BYTES, len(html)).cause, None
+    page = main_text(html.decode(), fast=fast)
+    if "noai" in page.robots:
+        return b"", None, "noai"
+    fields[_TITLE] = fields[_TITLE] or page.title
+    return page.text.encode(), None, None
 
 
 def _split_record(
-    record: dict[str, Any], layout: list[list[list[str]]], names: FieldNames
+    record: dict[str, Any], layout: Layout, names: FieldNames
 ) -> tuple[bytes, list[Any], str | None]:
-    text, *values = (_take(record, paths) if paths else None for paths in layout)
+    text = _joined(record, layout) if layout.joins else take(record, layout.text)
+    values = [take(record, paths) if paths else None for paths in layout.others]
     fields = [value if value is None or type(value) is str else _as_text(value) for value in values]
     try:
         fields.append(orjson.dumps(record, default=str).decode() if record else None)
@@ -105,26 +149,25 @@ def _split_record(
         except UnicodeDecodeError as error:
             return b"", fields, f"invalid UTF-8 at byte {error.start + 1} of the text"
         return text, fields, None
-    if layout[0]:
+    if isinstance(text, list) and all(isinstance(line, str) for line in text):
+        return "\n".join(text).encode(), fields, None
+    if layout.text:
         kind = "null" if text is None else f"of type {type(text).__name__}"
-        return b"", fields, f"`{'.'.join(layout[0][0])}` is {kind}, not text"
+        return b"", fields, f"`{'.'.join(layout.text[0])}` is {kind}, not text"
     others = ", ".join(key[:30] for key in list(record)[:8]) or "no other"
-    return b"", fields, f"no `{names.text or 'text'}` field (found {others}); set `fields.text`"
+    wanted = names.html or "` or `".join(names.text) or "text"
+    return b"", fields, f"no `{wanted}` field (found {others}); set `fields.text`"
 
 
-def _take(record: dict[str, Any], paths: list[list[str]]) -> Any:
-    """Remove and return the first value that is there."""
-    for *parents, last in paths:
-        holder: Any = record
-        for key in parents:
-            holder = holder.get(key) if isinstance(holder, dict) else None
-        if isinstance(holder, dict) and (value := holder.pop(last, None)) is not None:
-            return value
-    return None
+def _joined(record: dict[str, Any], layout: Layout) -> str | None:
+    parts = [part for path in layout.text if (part := take(record, [path])) is not None]
+    return "\n\n".join(filter(None, map(_as_text, parts))) if parts else None
 
 
 def _as_text(value: Any) -> str:
     if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     # A column of ids with a gap in it is often saved as floats.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,43 +1,136 @@
-"""Opening an input file. Content decides the compression and the format, not the suffix."""
+"""Unwrapping an input file. Content decides the compression and the archive, not the suffix."""
 
 import io
 import lzma
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 
-from corpus_platform.sources.discovery import COMPRESSION_SUFFIXES
-from corpus_platform.sources.jsonl import read_jsonl
-from corpus_platform.sources.parquet import read_parquet
+from corpus_platform.sources.decoding import BLOCK_BYTES, Stream, blocks_of, stream_of
+from corpus_platform.sources.limits import MAX_WRAPPINGS, RATIO_GRACE_BYTES, RefusedError
+from corpus_platform.sources.names import PACKED_SUFFIXES, is_hidden, last_suffix
 
 _CODECS = {
     b"\x1f\x8b": "gzip",
     b"\x28\xb5\x2f\xfd": "zstd",
     b"\x50\x2a\x4d\x18": "zstd",
-    b"BZh": "bz2",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\xfd7zXZ": "xz",
+    **{b"BZh%d" % level: "bz2" for level in range(1, 10)},
 }
-_BUFFER_BYTES = 1 << 18
-# What decompressors and Parquet raise on a damaged file.
-DAMAGE = (OSError, EOFError, lzma.LZMAError, pa.ArrowException, UnicodeError)
+# What decompressors, archives and parsers raise on a damaged file.
+DAMAGE = (
+    *(OSError, EOFError, UnicodeError, pa.ArrowException),
+    *(lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError),
+)
 
 
-def read_file(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each record's number and its parsed value, or an `Unreadable` in its place."""
-    with path.open("rb") as file:
-        head = file.read(8)
-        file.seek(0)
-        if head.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
-            yield from read_parquet(file)
-        elif not head and path.suffix.lower() in COMPRESSION_SUFFIXES:
+def unwrap(path: Path, name: str, max_ratio: int) -> Iterator[tuple[str, Stream]]:
+    """The file, or each member of an archive as `archive/member`, with its plain content."""
+    with Stream(io.FileIO(path), BLOCK_BYTES) as file:
+        if not file.peek(1) and last_suffix(name) in PACKED_SUFFIXES:
             raise EOFError("the file has no bytes")
+        yield from _Unwrapping(file, max_ratio).members(name, file, 0)
+
+
+@contextmanager
+def seekable(stream: Stream) -> Iterator[IO[bytes]]:
+    """Formats with an index at their end go through a temporary file when they are wrapped."""
+    if stream.seekable():
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
+class _WholeTarInfo(tarfile.TarInfo):
+    """`tarfile` takes a missing or broken header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise EOFError(f"the archive has no proper end ({error})") from error
+
+
+class _Unwrapping:
+    def __init__(self, file: IO[bytes], max_ratio: int) -> None:
+        self._file, self._max_ratio = file, max_ratio
+        self._expanded = [0] * (MAX_WRAPPINGS + 1)
+        self._furthest = 0
+
+    def members(self, name: str, stream: Stream, depth: int) -> Iterator[tuple[str, Stream]]:
+        head = stream.peek(512)[:512]
+        codec = next((codec for magic, codec in _CODECS.items() if head.startswith(magic)), None)
+        if codec:
+            inner = iter([(name, _decompressed(stream, codec))])
+        elif head.startswith((b"PK\3\4", b"PK\5\6")):
+            inner = _zip_members(name, stream)
+        elif head[257:263] in (b"ustar\0", b"ustar ") or last_suffix(name) == ".tar":
+            inner = _tar_members(name, stream)
         else:
-            yield from read_jsonl(io.BufferedReader(_decompressed(file, head), _BUFFER_BYTES))
+            yield name, stream
+            return
+        if depth == MAX_WRAPPINGS:
+            raise RefusedError(f"it is wrapped in over {MAX_WRAPPINGS} archives and compressions.")
+        for member, content in inner:
+            blocks = self._metered(blocks_of(content), depth)
+            yield from self.members(member, stream_of(blocks), depth + 1)
+            # A checksum is verified at the end of what it covers.
+            for _ in blocks:
+                pass
+
+    def _metered(self, blocks: Iterator[bytes], depth: int) -> Iterator[bytes]:
+        for block in blocks:
+            self._expanded[depth] += len(block)
+            if not self._file.closed:
+                self._furthest = max(self._furthest, self._file.tell())
+            if self._expanded[depth] > max(RATIO_GRACE_BYTES, self._max_ratio * self._furthest):
+                raise RefusedError(
+                    f"its compression ratio is over the limit of {self._max_ratio} to 1. "
+                    "If that is right, raise the source's `max_compression_ratio`."
+                )
+            yield block
 
 
-def _decompressed(file: IO[bytes], head: bytes) -> Any:
-    if head.startswith(b"\xfd7zXZ"):
-        return lzma.open(file)
-    codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
-    return pa.CompressedInputStream(file, codec) if codec else file
+def _decompressed(stream: Stream, codec: str) -> Any:
+    return lzma.open(stream) if codec == "xz" else pa.CompressedInputStream(stream, codec)
+
+
+def _zip_members(name: str, stream: Stream) -> Iterator[tuple[str, Any]]:
+    with seekable(stream) as file, zipfile.ZipFile(file) as archive:
+        if "[Content_Types].xml" in archive.namelist():
+            raise RefusedError("it is an Office document. Save it as CSV or as text.")
+        for member in sorted(archive.infolist(), key=lambda member: member.header_offset):
+            if member.is_dir() or is_hidden(member.filename):
+                continue
+            try:
+                content = archive.open(member)
+            except RuntimeError as error:
+                cause = "is encrypted" if member.flag_bits & 1 else "uses a rare compression"
+                raise RefusedError(f"{member.filename} {cause}. Unpack the archive.") from error
+            yield f"{name}/{member.filename}", content
+
+
+def _tar_members(name: str, stream: Stream) -> Iterator[tuple[str, Any]]:
+    with tarfile.open(
+        fileobj=stream, mode="r|", tarinfo=_WholeTarInfo, errors="backslashreplace"
+    ) as archive:
+        while member := archive.next():
+            # It would otherwise remember every member.
+            archive.members.clear()  # type: ignore[attr-defined]
+            if member.isfile() and not is_hidden(member.name):
+                yield f"{name}/{member.name.removeprefix('./')}", archive.extractfile(member)

@@ -1,38 +1,90 @@
 """The `raw` stage."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.errors import InputError
+from corpus_platform.core.plugins import Plugin
 from corpus_platform.core.settings import Resource
-from corpus_platform.sources.discovery import find_files, group_files
-from corpus_platform.sources.reading import read_shards
+from corpus_platform.recipe.source import Source
+from corpus_platform.sources import synthetic
+from corpus_platform.sources.discovery import group_files
+from corpus_platform.sources.reading import Reading, Shards, into_shards
+from corpus_platform.sources.records import to_documents
+from corpus_platform.sources.remote import RemoteFile
+from corpus_platform.sources.sameness import SAMPLE_DOCUMENTS, sameness
 from corpus_platform.sources.settings import ReadSettings
 from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.purging import blank, read_purged
 from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.inputs import identify_files
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt
 
 TEXT, RECORDS = "text.parquet", "records.parquet"
+_GENERATED = "generated"
 _PROBLEMS_KEPT = 5
 
 
 def rounds(graph: Graph) -> Rounds:
     """Records as they were read, in one schema. The only place that holds unmasked text."""
     tasks: dict[Shard, Task] = {}
+    purged = read_purged(graph.store)
     for name, source in graph.recipe.sources.items():
-        files = find_files(name, source.path, graph.project.folder)
-        owner = f"{graph.project.folder}:{source.path}"
-        resources = identify_files(graph.store, owner, [file.path for file in files])
-        by_name = {file.name: found for file, found in zip(files, resources, strict=True)}
-        for group, members in sorted(group_files(files).items()):
-            shard = Shard(name, group)
-            inputs = {file.name: by_name[file.name] for file in members}
-            arguments = {"source": name, "files": inputs, "settings": source.reading}
-            tasks[shard] = Task(shard.name, read, arguments)
+        make = _generating if source.is_generated else _reading
+        tasks.update(make(graph, name, source, purged.get(name, {})))
     graph.shards = list(tasks)
     yield list(tasks.values())
     graph.shards = [shard for first in tasks for shard in _file_under_shards(graph, first)]
+
+
+def _reading(
+    graph: Graph, name: str, source: Source, purged: dict[str, list[str]]
+) -> Iterator[tuple[Shard, Task]]:
+    folder = graph.project.folder
+    finder = source.finder(name, folder)
+    files = finder.find(source.path)[: source.max_files]
+    graph.unknown_files[name] = finder.unknown
+    local = [file.path for file in files if isinstance(file.path, Path)]
+    identified = identify_files(graph.store, f"{folder}:{source.path}", local)
+    resources = dict(zip(local, identified, strict=True))
+    shared = {
+        "source": name,
+        "settings": source.reading,
+        "reader": source.find_reader(folder),
+        "is_synthetic": source.is_synthetic,
+    }
+    for group, members in sorted(group_files(files).items()):
+        shard = Shard(name, group)
+        inputs = {
+            file.name: resources[file.path] if isinstance(file.path, Path) else file.path
+            for file in members
+        }
+        # A record of an archive is filed under `archive/member`.
+        ids = [
+            identity
+            for file, own in purged.items()
+            if any(file[:end] in inputs for end, mark in enumerate(f"{file}/") if mark == "/")
+            for identity in own
+        ]
+        yield shard, Task(shard.name, read, shared | {"files": inputs, "purged": ids})
+
+
+def _generating(
+    graph: Graph, name: str, source: Source, purged: dict[str, list[str]]
+) -> Iterator[tuple[Shard, Task]]:
+    shard = Shard(name, _GENERATED)
+    arguments = {
+        "source": name,
+        "settings": source.synthetic,
+        "shard_bytes": source.shard_bytes,
+        "purged": purged.get(_GENERATED, []),
+    }
+    yield shard, Task(shard.name, generate, arguments, {"replies": graph.store.root / "replies"})
 
 
 def _file_under_shards(graph: Graph, first: Shard) -> list[Shard]:
@@ -47,24 +99,58 @@ def _file_under_shards(graph: Graph, first: Shard) -> list[Shard]:
     return shards
 
 
-def read(out: Output, *, source: str, files: dict[str, Resource], settings: ReadSettings) -> Stats:
-    shards = []
-    paths = {name: file.path for name, file in files.items()}
-    for index, (text, records) in enumerate(read_shards(source, paths, settings)):
-        out.write_table(f"{index}-{TEXT}", {"text": text})
-        out.write_table(f"{index}-{RECORDS}", records)
-        unreadable = records.select(["file", "record", "problem"]).drop_null()
-        shards.append(
-            {
-                "documents": len(records),
-                "bytes": pc.sum(records["raw_bytes"], min_count=0).as_py(),
-                "unreadable": len(unreadable),
-                "problems": unreadable.slice(0, _PROBLEMS_KEPT).to_pylist(),
-            }
-        )
+def read(
+    out: Output,
+    *,
+    source: str,
+    files: dict[str, Resource | RemoteFile],
+    settings: ReadSettings,
+    reader: Plugin | None,
+    is_synthetic: bool,
+    purged: list[str],
+) -> Stats:
+    reading = Reading(source, settings, reader)
+    places = {name: f.path if isinstance(f, Resource) else f for name, f in files.items()}
+    shards = _write(out, reading.shards(places), purged, is_synthetic=is_synthetic)
     for file in files.values():
-        if Resource.of(file.path) != file:
+        if isinstance(file, Resource) and Resource.of(file.path) != file:
             raise InputError(
                 f"Source `{source}`: {file.path} changed while it was read. Build again."
             )
+    shards[0] |= {"files": len(files), "guessed_text": reading.guessed}
     return {"shards": shards}
+
+
+def generate(
+    out: Output,
+    *,
+    source: str,
+    settings: synthetic.SyntheticSettings,
+    shard_bytes: int,
+    purged: list[str],
+    replies: Path,
+) -> Stats:
+    records = synthetic.generate(settings, replies)
+    documents = to_documents(records, source, _GENERATED, ReadSettings(), {})
+    return {"shards": _write(out, into_shards(documents, shard_bytes), purged, is_synthetic=True)}
+
+
+def _write(out: Output, shards: Shards, purged: list[str], *, is_synthetic: bool) -> list[Stats]:
+    written = []
+    for index, shard in enumerate(shards):
+        text, records = blank(*shard, purged)
+        records = records.append_column("synthetic", pa.array(np.full(len(text), is_synthetic)))
+        out.write_table(f"{index}-{TEXT}", {"text": text})
+        out.write_table(f"{index}-{RECORDS}", records)
+        unreadable = records.select(["file", "record", "problem"]).drop_null()
+        stats = {
+            "documents": len(records),
+            "bytes": pc.sum(records["raw_bytes"], min_count=0).as_py(),
+            "unreadable": len(unreadable),
+            "problems": unreadable.slice(0, _PROBLEMS_KEPT).to_pylist(),
+        }
+        if is_synthetic and len(text):
+            sample = pc.sort_indices(records["id"])[:SAMPLE_DOCUMENTS]
+            stats["sameness"] = sameness(text.take(sample))
+        written.append(stats)
+    return written

@@ -41,3 +41,19 @@ def test_a_new_small_file_changes_one_group():
     assert 10 < len(before) < 40
     assert sum(map(len, after.values())) == 2001
     assert sum(after.get(name) != members for name, members in before.items()) == 1
+
+
+def test_a_readme_is_a_document_only_among_documents(workspace):
+    for name in ("set/README.md", "set/a.jsonl", "notes/README.md", "notes/b.md"):
+        workspace.write(name, "text")
+    assert names(workspace, "set") == ["a.jsonl"]
+    assert names(workspace, "notes") == ["README.md", "b.md"]
+
+
+def test_files_of_no_known_format_are_reported_until_excluded_or_given_one(workspace):
+    workspace.write("data/a.txt", "Some words that make up a text, and go on for long enough.")
+    workspace.write("data/src/b.py", "print('more words')")
+    workspace.configure()
+    assert "not read (1, such as src/b.py)" in workspace.build().checks[0]["message"]
+    assert not workspace.build({"sources.data.exclude": "src"}).checks
+    assert workspace.build({"sources.data.format": "text"}).report["funnel"]["documents_in"] == 2

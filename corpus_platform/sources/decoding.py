@@ -1,0 +1,90 @@
+"""Bytes in any encoding, as UTF-8."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from typing import Any
+
+BLOCK_BYTES = 1 << 18
+
+
+class _Blocks(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._rest = filter(None, blocks), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        rest = self._rest or memoryview(next(self._blocks, b""))
+        size = min(len(target), len(rest))
+        target[:size], self._rest = rest[:size], rest[size:]
+        return size
+
+
+Stream = io.BufferedReader
+
+
+def stream_of(blocks: Iterator[bytes]) -> Stream:
+    """Its `peek` shows the first block."""
+    return io.BufferedReader(_Blocks(blocks), BLOCK_BYTES)
+
+
+def blocks_of(stream: Any) -> Iterator[bytes]:
+    return iter(lambda: stream.read(BLOCK_BYTES), b"")
+
+
+def decode(data: bytes, encoding: str | None, declared: str | None = None) -> str | None:
+    """None if the data is not text. A last character that was cut in half is left out."""
+    if not (encoding := encoding or _detect(data, declared)):
+        return None
+    return codecs.getincrementaldecoder(encoding)("replace").decode(data).removeprefix("\ufeff")
+
+
+def as_utf8(stream: Stream, encoding: str | None) -> Stream:
+    """Invalid bytes stay invalid, so that each costs only its own record."""
+    return stream_of(_without_bom(_transcoded(blocks_of(stream), encoding)))
+
+
+def _without_bom(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+    yield from blocks
+
+
+def _transcoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    # ASCII says nothing of the encoding, and may go on for gigabytes.
+    while (block := next(blocks, b"")).isascii() and block and not (encoding or b"\0" in block):
+        yield block
+    if not block[-1:].isascii():
+        block += next(blocks, b"")
+    encoding = encoding or _detect(block) or "utf-8"
+    if encoding.startswith("utf-8"):
+        yield block
+        yield from blocks
+        return
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+    while block:
+        yield decoder.decode(block).encode(errors="surrogateescape")
+        block = next(blocks, b"")
+    yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
+
+
+def _detect(data: bytes, declared: str | None = None) -> str | None:
+    if b"\0" not in data[:1024] and b"\x1b$" not in data[:1024] and _is_mostly_utf8(data):
+        return "utf-8"
+    import chardet
+
+    # The detector takes a declaration only from the text. Servers say Latin-1 when they don't know.
+    if declared and declared.lower() != "iso-8859-1" and b"\0" not in data[:1024]:
+        data = f'<meta charset="{declared}">'.encode() + data
+    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, compat_names=False)
+    return found["encoding"]
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """To a detector one bad byte rules UTF-8 out, and would garble a whole file."""
+    text = data.decode(errors="ignore")
+    valid = len(text.encode())
+    return valid == len(data) or valid - len(text.encode("ascii", "ignore")) >= 4 * (
+        len(data) - valid
+    )
