@@ -2,10 +2,13 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 BLOCK_BYTES = 1 << 18
+_DECLARATION = re.compile(rb"<(?:meta[^<>]*charset|\?xml[^<>]*encoding)[^<>]*>", re.IGNORECASE)
+_LONG_ASCII = re.compile(rb"(?<=[\x00-\x7f]{16})[\x00-\x7f]+(?=[\x00-\x7f]{16})")
 
 
 class _Blocks(io.RawIOBase):
@@ -22,7 +25,7 @@ class _Blocks(io.RawIOBase):
         return size
 
 
-Stream = io.BufferedReader
+Stream: TypeAlias = "io.BufferedReader[Any]"
 
 
 def stream_of(blocks: Iterator[bytes]) -> Stream:
@@ -70,21 +73,27 @@ def _transcoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes
 
 
 def _detect(data: bytes, declared: str | None = None) -> str | None:
-    if b"\0" not in data[:1024] and b"\x1b$" not in data[:1024] and _is_mostly_utf8(data):
+    extends_ascii = b"\0" not in data[:1024] and b"\x1b$" not in data[:1024]
+    if extends_ascii and _is_mostly_utf8(data):
         return "utf-8"
     import chardet
 
-    # The detector takes a declaration only from the text. Servers say Latin-1 when they don't know.
-    if declared and declared.lower() != "iso-8859-1" and b"\0" not in data[:1024]:
-        data = f'<meta charset="{declared}">'.encode() + data
-    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, compat_names=False)
-    return found["encoding"]
+    sample = _telling_part(data, declared) if extends_ascii else data
+    return chardet.detect(sample, prefer_superset=True, compat_names=False)["encoding"]
+
+
+def _telling_part(data: bytes, declared: str | None) -> bytes:
+    """Beside much English or markup, a little Chinese would be taken for Latin-1."""
+    tags = _DECLARATION.findall(data, 0, 4096)
+    # Servers say Latin-1 when they do not know.
+    if declared and declared.lower() != "iso-8859-1":
+        tags.append(f'<meta charset="{declared}">'.encode())
+    return b"".join(tags[:1]) + _LONG_ASCII.sub(b" ", data)
 
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """To a detector one bad byte rules UTF-8 out, and would garble a whole file."""
     text = data.decode(errors="ignore")
     valid = len(text.encode())
-    return valid == len(data) or valid - len(text.encode("ascii", "ignore")) >= 4 * (
-        len(data) - valid
-    )
+    invalid = len(data) - valid
+    return not invalid or valid - len(text.encode("ascii", "ignore")) >= 4 * invalid

@@ -17,7 +17,6 @@ from corpus_platform.sources.names import (
     is_data,
     is_hidden,
     is_paperwork,
-    names_split,
 )
 from corpus_platform.sources.remote import (
     Downloads,

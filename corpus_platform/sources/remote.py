@@ -187,12 +187,12 @@ class Downloads:
             raise _InterruptedError
 
     def _hub(self, pattern: str) -> dict[str, RemoteFile]:
-        import huggingface_hub as hub
+        from huggingface_hub import constants
 
         if not (found := _HUB_PATH.fullmatch(pattern)):
             raise self._error(pattern, "expected hf://datasets/OWNER/NAME[@REVISION]/PATH")
         repository, revision, path = found[1], unquote(found[2] or "main"), found[3]
-        endpoint = os.environ.get("HF_ENDPOINT", hub.constants.ENDPOINT).rstrip("/")
+        endpoint = os.environ.get("HF_ENDPOINT", constants.ENDPOINT).rstrip("/")
         api = f"{endpoint}/api/datasets/{repository}"
         try:
             with closing(self._get(f"{api}/revision/{quote(revision, '')}", _hub_headers())) as got:

@@ -35,7 +35,7 @@ DAMAGE = (
 
 def unwrap(path: Path, name: str, max_ratio: int) -> Iterator[tuple[str, Stream]]:
     """The file, or each member of an archive as `archive/member`, with its plain content."""
-    with Stream(io.FileIO(path), BLOCK_BYTES) as file:
+    with io.BufferedReader(io.FileIO(path), BLOCK_BYTES) as file:
         if not file.peek(1) and last_suffix(name) in PACKED_SUFFIXES:
             raise EOFError("the file has no bytes")
         yield from _Unwrapping(file, max_ratio).members(name, file, 0)
@@ -77,7 +77,7 @@ class _Unwrapping:
         codec = next((codec for magic, codec in _CODECS.items() if head.startswith(magic)), None)
         if codec:
             inner = iter([(name, _decompressed(stream, codec))])
-        elif head.startswith((b"PK\3\4", b"PK\5\6")):
+        elif head.startswith((b"PK\3\4", b"PK\5\6")) or last_suffix(name) == ".zip":
             inner = _zip_members(name, stream)
         elif head[257:263] in (b"ustar\0", b"ustar ") or last_suffix(name) == ".tar":
             inner = _tar_members(name, stream)

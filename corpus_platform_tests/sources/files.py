@@ -37,10 +37,11 @@ def tarred(members, compression=""):
     return file.getvalue()
 
 
-def page(text, head=""):
+def page(text, head="", foot=""):
     return (
         f"<html><head><title>A title</title>{head}</head><body>"
-        f'<nav><a href="/">Home</a></nav><article><p>{text}</p></article></body></html>'
+        f'<nav><a href="/">Home</a></nav><article><p>{text}</p></article>'
+        f"<nav>{foot}</nav></body></html>"
     )
 
 

@@ -7,7 +7,8 @@ import pytest
 import zstandard
 
 from corpus_platform import CorpusError
-from corpus_platform.sources import json_arrays, jsonl as jsonl_reader
+from corpus_platform.sources import json_arrays
+from corpus_platform.sources import jsonl as jsonl_reader
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.sources.files import rows_of, tarred, texts_of, zipped
 from corpus_platform_tests.workspace import jsonl
@@ -50,7 +51,10 @@ def test_a_wrong_checksum_after_the_last_member_is_damage(workspace):
 
 def test_a_bomb_is_refused_unless_the_limit_is_raised(workspace):
     text = "a" * (40 << 20)
-    for name, bomb in {"a.txt.zst": zstandard.compress(text.encode()), "a.zip": zipped({"a.txt": text})}.items():
+    for name, bomb in {
+        "a.txt.zst": zstandard.compress(text.encode()),
+        "a.zip": zipped({"a.txt": text}),
+    }.items():
         with pytest.raises(CorpusError, match="compression ratio is over the limit of 250"):
             rows_of(workspace, name, bomb, on_damage="salvage")
     assert texts_of(workspace, name, bomb, max_compression_ratio="1M") == [text]

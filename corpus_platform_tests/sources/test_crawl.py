@@ -20,13 +20,15 @@ def test_a_crawl_obeys_robots_stays_on_its_host_and_can_be_built(workspace):
     with web_server({"/": "elsewhere"}) as other, web_server({}) as site:
         site.pages |= {
             "/robots.txt": "User-agent: *\nDisallow: /private",
-            "/": page(TEXTS[0]) + links("/a", "/private", "/away", "/in", "/gone", other.url),
-            "/a": page(TEXTS[1], '<meta name="robots" content="noai, nofollow">') + links("/b"),
+            "/": page(TEXTS[0], foot=links("/a", "/private", "/away", "/in", "/gone", other.url)),
+            "/a": page(TEXTS[1], '<meta name="robots" content="noai, nofollow">', links("/b")),
             "/away": (302, b"", {"Location": other.url}),
             "/in": (302, b"", {"Location": "/private/2"}),
         }
         site.faults = [None, 429, 0.5]
-        done = workspace.run("crawl", f"{site.url}/", "-o", "data/a.warc.gz", "--delay", 0, "--json")
+        done = workspace.run(
+            "crawl", f"{site.url}/", "-o", "data/a.warc.gz", "--delay", 0, "--json"
+        )
     report = json.loads(done.stdout)
     assert other.seen == []
     assert {path for path, _ in site.seen} == {"/robots.txt", "/", "/a", "/away", "/in", "/gone"}

@@ -53,7 +53,7 @@ def test_a_readme_is_a_document_only_among_documents(workspace):
 def test_files_of_no_known_format_are_reported_until_excluded_or_given_one(workspace):
     workspace.write("data/a.txt", "Some words that make up a text, and go on for long enough.")
     workspace.write("data/src/b.py", "print('more words')")
-    workspace.configure()
+    workspace.configure(rules=False)
     assert "not read (1, such as src/b.py)" in workspace.build().checks[0]["message"]
     assert not workspace.build({"sources.data.exclude": "src"}).checks
     assert workspace.build({"sources.data.format": "text"}).report["funnel"]["documents_in"] == 2

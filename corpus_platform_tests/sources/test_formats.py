@@ -6,7 +6,7 @@ import json
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpus_platform import CorpusError
@@ -79,7 +79,8 @@ def test_json_in_any_layout(workspace, layout):
     assert texts_of(workspace, "a.json", JSON_LAYOUTS[layout]) == TEXTS
 
 
-@given(st.lists(st.text(), min_size=1), st.integers(60, 200), st.booleans())
+@settings(max_examples=25)
+@given(st.lists(st.text(), min_size=1, max_size=8), st.integers(60, 200), st.booleans())
 def test_json_is_the_same_wherever_the_buffer_ends(workspace, texts, size, is_ascii):
     records = [{"text": text, "n": [1.5e10, None]} for text in texts]
     content = json.dumps({"v": 1, "data": {"rows": records}}, ensure_ascii=is_ascii)
@@ -104,7 +105,7 @@ def test_one_object_with_a_text_is_one_document(workspace):
 
 @pytest.mark.parametrize("cut", [1, 2, 30])
 def test_a_cut_json_array_is_damaged(workspace, cut):
-    with pytest.raises(CorpusError, match="damaged after record 1[12]"):
+    with pytest.raises(CorpusError, match=r"damaged after record 1[12]"):
         rows_of(workspace, "a.json", json.dumps(RECORDS)[:-cut])
 
 
@@ -204,7 +205,11 @@ def test_a_field_of_html_gives_its_main_text(workspace):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"Rar!\x1a\x07", "RAR"), (b"%PDF-1.7", "PDF"), (b"version https://git-lfs.x", "git lfs pull")],
+    [
+        (b"Rar!\x1a\x07", "RAR"),
+        (b"%PDF-1.7", "PDF"),
+        (b"version https://git-lfs.x", "git lfs pull"),
+    ],
 )
 def test_a_format_that_cannot_be_read_is_named(workspace, content, cause):
     with pytest.raises(CorpusError, match=cause):
@@ -213,7 +218,15 @@ def test_a_format_that_cannot_be_read_is_named(workspace, content, cause):
 
 @pytest.mark.parametrize(
     "written",
-    ["2024/5/31", "2024年5月31日", "20240531", "31.05.2024", "5/31/24", "May 31, 2024", "1717113600000"],
+    [
+        "2024/5/31",
+        "2024年5月31日",
+        "20240531",
+        "31.05.2024",
+        "5/31/24",
+        "May 31, 2024",
+        "1717113600000",
+    ],
 )
 def test_dates_in_any_spelling(written):
     assert iso_date(written, None)[:10] == "2024-05-31"

@@ -8,7 +8,13 @@ from corpus_platform_tests.prose import bilingual
 
 NAMES = {
     True: ["CC-BY-4.0", "cc by-sa 3.0", "Apache License, Version 2.0", "The MIT License", "CC0"],
-    False: ["CC BY-NC-SA 4.0", "cc_by_nc", "MIT, non-commercial", "research only", "仅限非商业用途"],
+    False: [
+        "CC BY-NC-SA 4.0",
+        "cc_by_nc",
+        "MIT, non-commercial",
+        "research only",
+        "仅限非商业用途",
+    ],
     None: [None, "various", "CC-BY-ND-4.0", "MIT for the code alone", "not Apache-2.0", "permit"],
 }
 

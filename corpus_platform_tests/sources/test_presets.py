@@ -20,7 +20,7 @@ def test_the_piles_subsets_become_domains_and_books3_stays_out(workspace):
     assert [row["declared_domain"] for row in rows] == ["code", "medicine", "encyclopedia", "books"]
     assert [row["raw_drop"] for row in rows] == [None, None, None, "subset"]
     assert json.loads(rows[0]["metadata"]) == {"meta": {"pile_set_name": "Github"}}
-    with pytest.raises(CorpusError, match="unknown subset `gitub`. Did you mean `Github`"):
+    with pytest.raises(CorpusError, match=r"unknown subset `gitub`\. Did you mean `Github`"):
         workspace.build({"sources.pile.subsets": "gitub"})
 
 

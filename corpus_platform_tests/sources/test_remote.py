@@ -107,7 +107,11 @@ def test_a_bucket_is_read_by_several_workers(workspace, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
         s3, many = boto3.Session().client("s3", region_name="us-east-1"), bilingual(3000)
         s3.create_bucket(Bucket="texts")
-        parts = {"news/a.jsonl": many[:1500], "news/sub/b.jsonl": many[1500:], "newsy/c.jsonl": TEXTS}
+        parts = {
+            "news/a.jsonl": many[:1500],
+            "news/sub/b.jsonl": many[1500:],
+            "newsy/c.jsonl": TEXTS,
+        }
         for key, own in parts.items():
             s3.put_object(Bucket="texts", Key=key, Body=jsonl(own))
         workspace.configure(sources={"data": "s3://texts/news"}, rules=False, dedup=False)
@@ -116,7 +120,7 @@ def test_a_bucket_is_read_by_several_workers(workspace, monkeypatch):
         assert texts(workspace) == many
         s3.put_object(Bucket="texts", Key="news/a.jsonl", Body=jsonl(TEXTS))
         assert workspace.build().tasks["raw"] == {"ran": 1, "cached": 1}
-        with pytest.raises(CorpusError, match="s3://absent/x: .*NoSuchBucket"):
+        with pytest.raises(CorpusError, match=r"s3://absent/x: .*NoSuchBucket"):
             build(workspace, "s3://absent/x")
     finally:
         server.stop()

@@ -8,7 +8,10 @@ from corpus_platform_tests.chat_server import chat_server
 from corpus_platform_tests.prose import bilingual
 
 CITIES = [{"name": "Paris", "land": "France"}, {"name": "南京", "land": "中国"}]
-SMALL = {"templates": ["{city.name} lies in {city.land}, {{{n}}}."], "slots": {"city": CITIES, "n": [1, 2]}}
+SMALL = {
+    "templates": ["{city.name} lies in {city.land}, {{{n}}}."],
+    "slots": {"city": CITIES, "n": [1, 2]},
+}
 
 
 def filled(**settings):
@@ -58,8 +61,8 @@ def test_documents_are_marked_and_their_sameness_is_measured(workspace):
 
 def test_a_reply_is_paid_for_once_even_if_the_endpoint_fails_half_way(workspace):
     answers = bilingual(108)[100:]
-    script = [429, *answers[:3]]
-    with chat_server(lambda _: script.pop(0) if script else 400) as (url, _):
+    script = [(429, ""), *answers[:3]]
+    with chat_server(lambda _: script.pop(0) if script else (400, "")) as (url, _):
         variants = {"url": url, "model": "m", "per_document": 2, "concurrency": 1}
         configure(workspace, SMALL | {"variants": variants | {"keep_originals": False}})
         with pytest.raises(CorpusError, match="400"):
