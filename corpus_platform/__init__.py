@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corpus_platform.api import (
         build,
+        crawl,
         diff,
         explain,
         explain_rows,
@@ -23,15 +24,18 @@ if TYPE_CHECKING:
     )
     from corpus_platform.core.errors import CorpusError
     from corpus_platform.core.plugins import Signal
+    from corpus_platform.sources.plugin import Reader
     from corpus_platform.stages.building import BlockedError
     from corpus_platform.store.releases import Release
 
 __all__ = [
     "BlockedError",
     "CorpusError",
+    "Reader",
     "Release",
     "Signal",
     "build",
+    "crawl",
     "diff",
     "explain",
     "explain_rows",
@@ -52,6 +56,7 @@ __all__ = [
 _HOMES = {
     "BlockedError": "stages.building",
     "CorpusError": "core.errors",
+    "Reader": "sources.plugin",
     "Release": "store.releases",
     "Signal": "core.plugins",
 }

@@ -15,6 +15,7 @@ from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
 from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.recipe.starter import write_starter
+from corpus_platform.sources.crawling import crawl as crawl
 from corpus_platform.stages import building
 from corpus_platform.stages.building import BuiltRelease, StagePlan
 from corpus_platform.stages.graph import Graph

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from corpus_platform.cli import build, diff, explain, gc, init, plan, preview, query, releases
+from corpus_platform.cli import (
+    build,
+    crawl,
+    diff,
+    explain,
+    gc,
+    init,
+    plan,
+    preview,
+    query,
+    releases,
+)
 from corpus_platform.cli.terminal import say
 from corpus_platform.core.errors import CorpusError
 
@@ -18,6 +29,7 @@ app = typer.Typer(
 )
 for command in (
     init.init,
+    crawl.crawl,
     plan.plan,
     build.build,
     build.retrain,

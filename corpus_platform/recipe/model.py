@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from corpus_platform.cleaning.settings import CleaningSettings
 from corpus_platform.core.settings import AnyCase, Name, Section, Settings, Switch, as_list
@@ -12,6 +12,7 @@ from corpus_platform.filtering.settings import LanguageSettings, RuleSettings, T
 from corpus_platform.mixing.settings import MixSettings
 from corpus_platform.packing.settings import PackSettings
 from corpus_platform.quality.settings import QualitySettings
+from corpus_platform.recipe.plugin import PluginEntry, short_for
 from corpus_platform.recipe.source import Source
 from corpus_platform.tokenizing.settings import TokenizerSettings
 
@@ -19,18 +20,6 @@ from corpus_platform.tokenizing.settings import TokenizerSettings
 def _words(value: Any) -> Any:
     """`zh, en` and `zh` mean lists."""
     return re.findall(r"[^\s,，、;]+", value) if isinstance(value, str) else as_list(value)
-
-
-class PluginSettings(Settings):
-    """A class named as `module:Class`. Other keys are its settings."""
-
-    model_config = ConfigDict(extra="allow")
-
-    use: str = Field(pattern=r"^[\w.]+:\w+$")
-
-
-def _short_for(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
 
 
 class Recipe(Settings):
@@ -44,12 +33,12 @@ class Recipe(Settings):
     """Decides which documents a mix draws, and their order."""
     languages: Targets = ["en", "zh"]
     """The languages to keep, or `any`."""
-    sources: dict[Name, Annotated[Source, _short_for("path")]] = Field(min_length=1)
+    usage: Annotated[Literal["research", "commercial"], AnyCase] = "research"
+    """`commercial` refuses sources whose licence is unknown or forbids it."""
+    sources: dict[Name, Annotated[Source, short_for("path")]] = Field(min_length=1)
     cleaning: Switch[CleaningSettings] = CleaningSettings()
     language: Section[LanguageSettings] = LanguageSettings()
-    signals: Annotated[
-        list[Annotated[PluginSettings, _short_for("use")]], BeforeValidator(as_list)
-    ] = []
+    signals: Annotated[list[PluginEntry], BeforeValidator(as_list)] = []
     """Plug-in signals."""
     rules: Switch[RuleSettings] = RuleSettings()
     quality: Switch[QualitySettings] = QualitySettings()

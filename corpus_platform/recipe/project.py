@@ -24,6 +24,7 @@ _TAKEN = frozenset(RECORD_SCHEMA.names) | {
     *("failed_rules", "duplicate_of", "similarity", "perplexity", "quality_score", "changes"),
     *("language_shares", "target_language_share", "chinese_script", "looks_like_code"),
     *("perplexity_cut", "quality_score_cut", "disputed", "disputed_by", "review"),
+    "synthetic",
 }
 
 
@@ -52,6 +53,7 @@ def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
     _check_rules(recipe, document, [*SIGNALS, *custom])
     _check_needs_tokenizer(recipe, document)
     _check_reference(recipe, document)
+    _check_sources(recipe, document, path.parent)
     return Project(recipe, path, plugins)
 
 
@@ -69,6 +71,19 @@ def _find_signals(
         except RecipeError as error:
             raise RecipeError(document.error(("signals", str(index)), str(error))) from error
     return plugins, columns
+
+
+def _check_sources(recipe: Recipe, document: Document, folder: Path) -> None:
+    errors = []
+    for name, source in recipe.sources.items():
+        if cause := source.refusal(recipe.usage):
+            errors.append(document.error(("sources", name), cause))
+        try:
+            source.find_reader(folder)
+        except RecipeError as error:
+            errors.append(document.error(("sources", name, "reader"), str(error)))
+    if errors:
+        raise RecipeError("\n".join(errors))
 
 
 def _rule_sets(recipe: Recipe) -> Iterator[tuple[Place, RuleSet]]:

@@ -51,6 +51,8 @@ class Graph:
     """Build from a fixed sample, and pin nothing."""
     shards: list[Shard] = field(default_factory=list)
     """In the order of the recipe's sources, then by name. Set by the `raw` stage."""
+    unknown_files: dict[str, list[str]] = field(default_factory=dict)
+    """By source, the files of no known format that `raw` passed over."""
     receipts: defaultdict[str, dict[str, Receipt]] = field(
         default_factory=lambda: defaultdict(dict)
     )

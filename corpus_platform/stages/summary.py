@@ -4,7 +4,17 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from corpus_platform.stages import checks, curated, filtered, health, mix, samples, tally, tokenizer
+from corpus_platform.stages import (
+    checks,
+    curated,
+    filtered,
+    health,
+    mix,
+    origins,
+    samples,
+    tally,
+    tokenizer,
+)
 from corpus_platform.stages.graph import Graph
 
 _DROP_STAGES = ("raw", "cleaned", "filtered", "duplicates", "curated")
@@ -25,6 +35,7 @@ def summarise(graph: Graph) -> dict[str, Any]:
     return {
         "funnel": funnel(books),
         "sources": by("source"),
+        "origins": origins.summary(graph),
         "languages": by("language"),
         "domains": by("domain"),
         "cleaning": _sum([stats["changed"] for _, stats in graph.stats("cleaned")]),

@@ -54,7 +54,15 @@ class Stage:
 
 
 STAGES = (
-    Stage("raw", 1, Scope.SOURCE_SHARD, (), ("sources",), smoke.sampling(raw.rounds)),
+    Stage(
+        "raw",
+        1,
+        Scope.SOURCE_SHARD,
+        (),
+        ("sources",),
+        smoke.sampling(raw.rounds),
+        ("chardet", "fastwarc", "feedparser", "resiliparse"),
+    ),
     Stage(
         "cleaned",
         1,

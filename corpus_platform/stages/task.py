@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.settings import Resource
+from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.store.store import Store
 from corpus_platform.store.stored import Receipt, Stored
 
@@ -100,7 +101,7 @@ def _describe(value: Any) -> Any:
     """Refuses whatever has no stable description, rather than hash its address."""
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, Stored | Resource):
+    if isinstance(value, Stored | Resource | RemoteFile):
         return f"file:{value.digest}"
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
@@ -116,7 +117,7 @@ def _describe(value: Any) -> Any:
 
 
 def _file_sizes(value: Any) -> Iterator[int]:
-    if isinstance(value, Stored):
+    if isinstance(value, Stored | RemoteFile):
         yield value.size
     elif isinstance(value, Resource):
         yield value.path.stat().st_size
