@@ -1,0 +1,5 @@
+"""The main text of a web page."""
+
+from corpus_platform.sources.html.page import Page, main_text
+
+__all__ = ["Page", "main_text"]
