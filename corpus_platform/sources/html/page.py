@@ -16,6 +16,7 @@ def main_text(html: str, *, fast: bool) -> Page:
     from resiliparse.parse.html import HTMLTree
 
     tree = HTMLTree.parse(html)
+    assert tree.document
     tags = tree.document.query_selector_all('meta[name="robots" i][content]')
     robots = re.findall(r"[\w-]+", " ".join(tag["content"] for tag in tags).lower())
     text = extract_plain_text(tree, main_content=True, alt_texts=False, list_bullets=not fast)
