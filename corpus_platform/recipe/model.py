@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.cleaning.settings import CleaningSettings
 from corpus_platform.core.settings import AnyCase, Name, Section, Settings, Switch, as_list
 from corpus_platform.dedup.settings import DedupSettings
+from corpus_platform.filtering.lists import BlockSettings, Entries
 from corpus_platform.filtering.settings import LanguageSettings, RuleSettings, Targets
 from corpus_platform.mixing.settings import MixSettings
 from corpus_platform.packing.settings import PackSettings
@@ -37,11 +39,15 @@ class Recipe(Settings):
     """`commercial` refuses sources whose licence is unknown or forbids it."""
     sources: dict[Name, Annotated[Source, short_for("path")]] = Field(min_length=1)
     cleaning: Switch[CleaningSettings] = CleaningSettings()
+    pii: Switch[PiiSettings] = PiiSettings()
     language: Section[LanguageSettings] = LanguageSettings()
     signals: Annotated[list[PluginEntry], BeforeValidator(as_list)] = []
     """Plug-in signals."""
     rules: Switch[RuleSettings] = RuleSettings()
     quality: Switch[QualitySettings] = QualitySettings()
+    block: Section[BlockSettings] = BlockSettings()
+    takedown: Entries = []
+    """Ids and URLs to remove with their copies: a file's name, or a list."""
     dedup: Switch[DedupSettings] = DedupSettings()
     tokenizer: Switch[TokenizerSettings] = TokenizerSettings()
     mix: Section[MixSettings] = MixSettings()

@@ -23,6 +23,8 @@ _TAKEN = frozenset(RECORD_SCHEMA.names) | {
     *("domain", "domains", "defaults", "drop_stage", "drop_reason", "drop_value", "drop_bound"),
     *("failed_rules", "duplicate_of", "similarity", "perplexity", "quality_score", "changes"),
     *("language_shares", "target_language_share", "chinese_script", "looks_like_code"),
+    *("pii_count", "pii_share", "pii_kinds", "chat_log", "cleaned_drop"),
+    *("blocked_domain", "blocked_url", "blocked_words"),
     *("perplexity_cut", "quality_score_cut", "disputed", "disputed_by", "review"),
     "synthetic",
 }

@@ -6,12 +6,14 @@ from typing import Any
 
 from corpus_platform.stages import (
     checks,
+    cleaned,
     curated,
     filtered,
     health,
     mix,
     origins,
     samples,
+    takedowns,
     tally,
     tokenizer,
 )
@@ -38,6 +40,8 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "origins": origins.summary(graph),
         "languages": by("language"),
         "domains": by("domain"),
+        "personal_data": cleaned.summary(graph),
+        "takedowns": takedowns.summary(graph),
         "cleaning": _sum([stats["changed"] for _, stats in graph.stats("cleaned")]),
         "failed_rules": _sum([stats["failed_rules"] for _, stats in graph.stats("filtered")]),
         "quality": filtered.summary(graph),
