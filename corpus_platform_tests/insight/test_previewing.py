@@ -64,7 +64,7 @@ def test_a_sweep_plots_a_range(built):
     assert [(point["value"], point["kept_after"]) for point in points] == [
         (0, 21),
         (1000, 0),
-        (1000, 0),
+        (2000, 0),
     ]
     assert "####" in built.run("preview", "recipe.yaml", "--sweep", "rules.chars.min=10,60").stdout
     assert (
