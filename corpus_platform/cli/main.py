@@ -19,6 +19,7 @@ from corpus_platform.cli import (
 )
 from corpus_platform.cli.terminal import say
 from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.startup import start_lean
 
 app = typer.Typer(
     help="Raw text in, a versioned, trainer-ready pretraining set out.",
@@ -47,8 +48,7 @@ for command in (
 
 
 def main() -> None:
-    # No work here is linear algebra, and idle BLAS threads spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    start_lean()
     try:
         app()
     except Exception as error:

@@ -29,7 +29,6 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         serialize_by_alias=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 

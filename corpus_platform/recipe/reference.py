@@ -1,12 +1,16 @@
 """docs/recipe.md, from the settings' models: `python -m corpus_platform.recipe.reference`."""
 
+import ast
+import inspect
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal, get_args, get_origin
 
 import orjson
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from corpus_platform.core.settings import Settings
 from corpus_platform.filtering.catalog import SIGNALS
 from corpus_platform.recipe.explaining import models_in
 from corpus_platform.recipe.model import Recipe
@@ -58,14 +62,28 @@ def _section(model: type[BaseModel], place: tuple[str, ...], seen: set[type]) ->
     )
     yield from ("| Key | Default | Meaning |", "|---|---|---|")
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    for name, field in fields.items():
-        yield f"| `{name}` | {_default(field)} | {_meaning(field)} |"
+    docstrings = _docstrings(model)
+    for name, field in model.model_fields.items():
+        meaning = _meaning(field, docstrings.get(name, ""))
+        yield f"| `{field.alias or name}` | {_default(field)} | {meaning} |"
     yield ""
     for name, field in fields.items():
         for inner in models_in(field.annotation):
             if inner not in seen:
                 is_named = get_origin(field.annotation) is dict
                 yield from _section(inner, (*place, name, *["<name>"] * is_named), seen)
+
+
+def _docstrings(model: type[BaseModel]) -> dict[str, str]:
+    """Pydantic can collect these, but then every command pays for parsing the source."""
+    found = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(Settings)]):
+        [definition] = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = text
+    return found
 
 
 def _default(field: FieldInfo) -> str:
@@ -75,14 +93,14 @@ def _default(field: FieldInfo) -> str:
     return f"`{orjson.dumps(value, default=str).decode().replace(chr(34), '').replace(',', ', ')}`"
 
 
-def _meaning(field: FieldInfo) -> str:
+def _meaning(field: FieldInfo, docstring: str) -> str:
     choices = ", ".join(
         f"`{str(c).lower() if isinstance(c, bool) else c}`" for c in _choices(field.annotation)
     )
     parts = [
-        _line(field.description),
+        _line(docstring),
         f"Values: {choices}." if "," in choices else "",
-        "See its table." if any(models_in(field.annotation)) and not field.description else "",
+        "See its table." if any(models_in(field.annotation)) and not docstring else "",
         "`false` turns it off."
         if isinstance(field.default, BaseModel) and type(None) in get_args(field.annotation)
         else "",

@@ -40,6 +40,20 @@ def test_a_failure_is_one_plain_message(workspace, arguments, message):
     assert len(result.stderr.splitlines()) == 1
 
 
+def test_a_plugin_can_use_pandas(workspace):
+    workspace.write(
+        "mine.py",
+        "from corpus_platform import Signal\n"
+        "class Long(Signal):\n"
+        "    def measure(self, batch):\n"
+        "        return {'long': batch.to_pandas()['text'].str.len() > 200}\n",
+    )
+    workspace.write("data/a.jsonl", bilingual(2))
+    workspace.configure(signals="mine:Long", rules={"long": {"max": 0}})
+    built = workspace.run("build", "recipe.yaml", "--json")
+    assert json.loads(built.stdout)["funnel"]["documents_out"] == 1
+
+
 def test_text_is_not_obeyed_by_the_terminal(workspace):
     workspace.curate(
         ["[bold]x[/bold] \x1b[2J :smile:"], cleaning=False, rules=False, languages="any"
