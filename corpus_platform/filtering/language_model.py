@@ -23,16 +23,16 @@ _MIN_CONFIDENCE = 0.5
 _SHORT_CJK_CHARS = 50
 
 
-def find_model(name: str, folder: Path) -> Resource:
+def find_model(name: str, folder: Path, key: str = "language.model") -> Resource:
     path = folder / Path(name).expanduser()
     if path.is_file():
         return Resource.of(path)
     if path.suffix in (".bin", ".ftz") or not is_hub_name(name):
-        raise InputError(f"language.model: no such file: {path}")
+        raise InputError(f"{key}: no such file: {path}")
     # The pattern leaves out older copies, such as model_v1.bin.
     snapshot = hub_files(name, ["model.[bf][it][nz]", "*.ftz", "lid*.bin"])
     if not (files := sorted(snapshot.glob("*.bin")) + sorted(snapshot.glob("*.ftz"))):
-        raise InputError(f"language.model: `{name}` holds no fastText model.")
+        raise InputError(f"{key}: `{name}` holds no fastText model.")
     return Resource.of(files[0])
 
 

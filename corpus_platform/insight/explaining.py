@@ -15,10 +15,10 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.filtering.rules import LANGUAGE_RULE
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.locating import pieces_in, pieces_of
-from corpus_platform.stages.filtered import policy_for
 from corpus_platform.stages.graph import Graph, NotBuiltError, Shard
 from corpus_platform.stages.raw import TEXT
 from corpus_platform.stages.release import release_of
+from corpus_platform.stages.screening import policy_for
 from corpus_platform.store.releases import Release
 
 MAX_MATCHES = 20
