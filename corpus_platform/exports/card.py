@@ -1,27 +1,21 @@
-"""A release's README: what it holds, and how to load it."""
+"""A release's README: what it holds, and the settings that each trainer needs."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from corpus_platform.core.formatting import short_bytes, short_count
+from corpus_platform.exports.trainers import instructions
+
+_ACCOUNTS = {"Domain": "domains", "Language": "by_language", "Source": "by_source"}
 
 
 def data_card(config: dict[str, Any], report: dict[str, Any]) -> str:
-    funnel, mix = report["funnel"], report["mix"]
-    domains = (
-        f"| {name} | {short_count(row['delivered'])} "
-        f"| {row['delivered_share']:.1%} | {row['epochs']:g} |"
-        for name, row in mix["domains"].items()
-    )
+    funnel = report["funnel"]
     sources = (
         f"| {name} | {_cell(source['license'] or 'not stated')} "
         f"| {report['sources'].get(name, {}).get('documents_out', 0):,} |"
         for name, source in config["recipe"]["sources"].items()
-    )
-    loaders = (
-        f'{name} = load_dataset("./{export}", split="train")'
-        for export, name in (("jsonl", "documents"), ("parquet", "rows"))
-        if export in config["paths"]
     )
     lines = [
         f"# {config['name']} {config['version']}",
@@ -30,23 +24,49 @@ def data_card(config: dict[str, Any], report: dict[str, Any]) -> str:
         f"{funnel['documents_in']:,}. `dataset_config.json` lists every file and the recipe; "
         "`report.json` accounts for the rest.",
         "",
-        f"| Domain | {mix['unit'].capitalize()} | Share | Epochs |",
-        "|---|--:|--:|--:|",
-        *domains,
-        "",
         "| Source | Licence | Documents kept |",
         "|---|---|--:|",
         *sources,
         "",
-        "Both exports are already mixed and shuffled, repeats included. From this folder:",
-        "",
-        "```python",
-        "from datasets import load_dataset",
-        "",
-        *loaders,
-        "```",
+        *_mix(config, report["mix"]),
+        *instructions(config),
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
+
+
+def _mix(config: dict[str, Any], mix: dict[str, Any]) -> Iterator[str]:
+    unit = mix["unit"]
+    yield "## Mix\n"
+    yield f"The training split holds {mix['size']:,} {unit}, for {mix['ordered']:,} ordered."
+    if model := mix["model"]:
+        yield (
+            f"Chinchilla's budget for {short_count(model['parameters'])} parameters is "
+            f"{short_count(model['chinchilla_tokens'])} tokens; overtraining is "
+            f"{model['overtraining']:g} times."
+        )
+    if long := mix["long_documents"]:
+        yield (
+            f"Documents of {long['min_tokens']:,} tokens or more are "
+            f"{long['delivered_share']:.1%}, with {long['reserved_share']:.1%} reserved."
+        )
+    if synthetic := mix["synthetic"]:
+        yield f"Synthetic text is {synthetic['delivered_share']:.1%} of it."
+    for split, held in mix["held_out"].items():
+        yield f"`{split}` holds {held['documents']:,} documents ({held['size']:,} {unit}), unmixed."
+    for heading, key in _ACCOUNTS.items():
+        yield f"\n| {heading} | {unit.capitalize()} | Ordered | Delivered | Epochs |"
+        yield "|---|--:|--:|--:|--:|"
+        for name, row in mix[key].items():
+            ordered = "" if row["ordered"] is None else f"{row['ordered_share']:.2%}"
+            yield (
+                f"| {name} | {short_count(row['delivered'])} | {ordered} "
+                f"| {row['delivered_share']:.2%} | {row['epochs']:g} |"
+            )
+    if config["phases"]:
+        yield "\n| Phase | Tokens | Row length |\n|---|--:|--:|"
+        for phase in config["phases"]:
+            yield f"| {phase['name']} | {phase['tokens']:,} | {phase['seq_len']:,} |"
+    yield ""
 
 
 def _cell(text: str) -> str:

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import BATCH_BYTES, byte_lengths, spans_by_weight, text_buffers
+from corpus_platform.core.arrays import TEXT, text_array, text_buffers, whole
 from corpus_platform.core.compiled import I64, U8, kernel, subroutine
 
 FIELDS = ("id", "text", "source", "domain", "language", "quality_score", "date", "url")
@@ -19,7 +19,9 @@ JSONL_CARD = (
     )
     + "---\nOne line per use of a document, in shuffled order.\n"
 ).encode()
-_HEAD, _NECK = np.frombuffer(b'{"id":"', np.uint8), np.frombuffer(b'","text":"', np.uint8)
+# About the bytes of a line besides its text.
+LINE_OVERHEAD = 256
+_RUN = 32
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 # The letter that follows the backslash, for the bytes that JSON escapes.
 _ESCAPES = np.zeros(256, np.uint8)
@@ -27,51 +29,72 @@ _ESCAPES[:32] = ord("u")
 _ESCAPES[list(b'\n\t\r"\\')] = list(b'ntr"\\')
 
 
-def encode_jsonl(documents: pa.Table) -> bytes:
-    """A kernel escapes the text, since making Python strings of it costs more than the rest."""
-    codec = pa.Codec("zstd", compression_level=1)
-    frames = []
-    for start, end in spans_by_weight(byte_lengths(documents["text"]) + 256, 4 * BATCH_BYTES):
-        batch = documents.slice(start, end - start)
-        tails = pa.array(map(orjson.dumps, batch.select(FIELDS[2:]).to_pylist()), pa.large_binary())
-        lines = _lines(
-            *text_buffers(batch["id"]), *text_buffers(batch["text"]), *text_buffers(tails)
-        )
-        frames.append(codec.compress(lines.data))
-    return b"".join(frames)
+def encode_jsonl(documents: pa.Table) -> pa.Buffer:
+    """One zstd frame. Making Python strings of the fields would cost more than all the rest."""
+    parts: list[Any] = []
+    for name in FIELDS:
+        label = pa.scalar(f'{"," if parts else "{"}"{name}":', TEXT)
+        parts += [label, _json_values(whole(documents[name]))]
+    lines = pc.binary_join_element_wise(*parts, pa.scalar("}\n", TEXT), pa.scalar("", TEXT))
+    return pa.Codec("zstd", compression_level=1).compress(text_buffers(lines)[0].data)
+
+
+def _json_values(column: pa.Array) -> pa.Array:
+    if pa.types.is_floating(column.type):
+        values = pc.if_else(pc.is_finite(column), column, None).cast(TEXT)
+        # Readers that guess types would take a bare 1 for an integer.
+        return pc.replace_substring_regex(values, r"^-?\d+$", r"\0.0").fill_null("null")
+    values = text_array(*_quote(*text_buffers(column.cast(TEXT))))
+    return pc.if_else(column.is_valid(), values, "null") if column.null_count else values
 
 
 @kernel
-def _lines(ids: U8, id_offsets: I64, texts: U8, offsets: I64, tails: U8, tail_offsets: I64) -> U8:
+def _quote(texts: U8, offsets: I64) -> tuple[U8, I64]:
     escapes = 0
-    for byte in texts:
-        escapes += (byte < 32) | (byte == ord('"')) | (byte == ord("\\"))
-    out = np.empty(len(ids) + len(texts) + 5 * escapes + len(tails) + 20 * len(offsets), np.uint8)
-    size = 0
+    for index in range(len(texts)):
+        escapes += _needs_escape(texts[index])
+    out = np.empty(len(texts) + 5 * escapes + 2 * len(offsets), np.uint8)
+    ends, size = np.zeros(len(offsets), np.int64), 0
     for row in range(len(offsets) - 1):
-        size = _append(out, size, _HEAD)
-        size = _append(out, size, ids[id_offsets[row] : id_offsets[row + 1]])
-        size = _append(out, size, _NECK)
-        for byte in texts[offsets[row] : offsets[row + 1]]:
-            out[np.uint64(size)] = byte
-            size += 1
-            escape = _ESCAPES[byte]
-            if escape:
-                out[size - 1], out[size] = ord("\\"), escape
-                size += 1
-                if escape == ord("u"):
-                    out[size], out[size + 1] = ord("0"), ord("0")
-                    out[size + 2], out[size + 3] = _HEX[byte >> 4], _HEX[byte & 15]
-                    size += 4
-        out[size], out[size + 1] = ord('"'), ord(",")
-        size = _append(out, size + 2, tails[tail_offsets[row] + 1 : tail_offsets[row + 1]])
-        out[size] = ord("\n")
+        out[size] = ord('"')
         size += 1
-    return out[:size]
+        for start in range(offsets[row], offsets[row + 1], _RUN):
+            length = min(_RUN, offsets[row + 1] - start)
+            if length == _RUN and _copy_plain_run(texts, start, out, size):
+                size += _RUN
+                continue
+            for index in range(start, start + length):
+                size = _write_byte(texts[np.uint64(index)], out, size)
+        out[size] = ord('"')
+        ends[row + 1] = size = size + 1
+    return out[:size], ends
 
 
 @subroutine
-def _append(out: Any, size: int, part: U8) -> int:
-    for index in range(len(part)):
-        out[np.uint64(size + index)] = part[index]
-    return size + len(part)
+def _needs_escape(byte: Any) -> Any:
+    return (byte < 32) | (byte == ord('"')) | (byte == ord("\\"))
+
+
+@subroutine
+def _copy_plain_run(texts: U8, start: int, out: Any, size: int) -> bool:
+    """Without a branch, so that it runs on vectors. The copy is good if nothing needs escaping."""
+    dirty = False
+    for index in range(_RUN):
+        byte = texts[np.uint64(start + index)]
+        out[np.uint64(size + index)] = byte
+        dirty |= _needs_escape(byte)
+    return not dirty
+
+
+@subroutine
+def _write_byte(byte: Any, out: Any, size: int) -> int:
+    escape = _ESCAPES[byte]
+    if not escape:
+        out[np.uint64(size)] = byte
+        return size + 1
+    out[size], out[size + 1] = ord("\\"), escape
+    if escape != ord("u"):
+        return size + 2
+    out[size + 2], out[size + 3] = ord("0"), ord("0")
+    out[size + 4], out[size + 5] = _HEX[byte >> 4], _HEX[byte & 15]
+    return size + 6

@@ -1,20 +1,87 @@
 """Drawing documents, and putting the draws in one global order."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from corpus_platform.core.arrays import offsets_of
-from corpus_platform.core.compiled import I64, U64, Bools, kernel
-from corpus_platform.core.hashing import lottery
+from corpus_platform.core.compiled import F64, I64, U64, Bools, kernel
+from corpus_platform.core.shuffling import enumerate_repeats, group_by, ranks, spread
+from corpus_platform.mixing.fitting import level
 
 
-def draw(sizes: I64, identities: U64, amount: int, seed: int) -> I64:
-    """Uses per document: whole epochs, then a random part of one that fits what is left."""
-    epochs, rest = divmod(amount, int(sizes.sum()))
-    uses = np.full(len(sizes), epochs, np.int64)
-    if rest:
-        order = lottery(identities, seed, "draw").argsort(kind="stable")
-        uses[order] += _fill(sizes[order], rest)
-    return uses
+@dataclass(frozen=True)
+class Draws:
+    """Each is the tokens `start:end` of a document; nearly always all of them."""
+
+    documents: I64
+    starts: I64
+    ends: I64
+
+    @classmethod
+    def joined(cls, parts: Sequence["Draws"]) -> "Draws":
+        columns = zip(*((part.documents, part.starts, part.ends) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    @property
+    def lengths(self) -> I64:
+        return self.ends - self.starts
+
+    def take(self, order: I64) -> "Draws":
+        return Draws(self.documents[order], self.starts[order], self.ends[order])
+
+    def per_document(self, documents: int) -> I64:
+        """The tokens drawn from each."""
+        return np.bincount(self.documents, self.lengths, documents).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Urn:
+    """The documents of one group."""
+
+    sizes: I64
+    luck: U64
+    drawn: I64
+    """The tokens that other phases took from each."""
+    limit: int
+    preferences: F64 | None = None
+
+    def draw(self, amount: int, *, slack: int, longest_row: float) -> Draws:
+        """Whole documents, the least used first.
+
+        If they leave more than `slack` unfilled, the start of one that exceeds a row fills it.
+        """
+        parts = []
+        for document in np.flatnonzero(self.drawn % self.sizes).tolist():
+            # Another phase stopped inside this one, so go on from there.
+            start = int(self.drawn[document] % self.sizes[document])
+            if length := min(int(self.sizes[document]) - start, amount):
+                parts.append((document, start, start + length))
+                amount -= length
+        expected = self._expected_uses(amount)
+        uses = (expected + 1e-12).astype(np.int64)
+        chances = expected - uses
+        hopeful = np.flatnonzero(chances > 1e-12)
+        hopeful = hopeful[(self.luck[hopeful] / chances[hopeful]).argsort(kind="stable")]
+        sizes, rest = self.sizes[hopeful], amount - int(uses @ self.sizes)
+        taken = _fill(sizes, rest)
+        rest = _swap(sizes, taken, rest - int(sizes[taken].sum()))
+        uses[hopeful[taken]] += 1
+        if rest > slack:
+            long = hopeful[~taken & (sizes > max(rest, longest_row))]
+            parts += [(int(document), 0, rest) for document in long[:1]]
+        whole = np.repeat(np.arange(len(uses)), uses)
+        partial = Draws(*np.array(parts, np.int64).reshape(-1, 3).T)
+        return Draws.joined([Draws(whole, np.zeros_like(whole), self.sizes[whole]), partial])
+
+    def _expected_uses(self, amount: int) -> F64:
+        started = -(-self.drawn // self.sizes)
+        if not amount or (self.preferences is None and not started.any()):
+            return np.full(len(started), amount / self.sizes.sum())
+        weights = np.ones(len(started)) if self.preferences is None else self.preferences
+        low, high = np.array([started * self.sizes, self.limit * self.sizes], np.float64)
+        factor = level(weights * self.sizes, low, high, amount + low.sum())
+        return np.array((factor * weights).clip(started, self.limit) - started)
 
 
 @kernel
@@ -26,9 +93,32 @@ def _fill(sizes: I64, room: int) -> Bools:
     return taken
 
 
-def shuffle(uses: I64, identities: U64, seed: int) -> I64:
-    """The document of each draw. The k uses of a document lie a k-th of the output apart."""
-    documents = np.repeat(np.arange(len(uses)), uses)
-    turns = np.arange(len(documents)) - offsets_of(uses)[documents]
-    phases = lottery(identities, seed, "shuffle") / 2.0**64
-    return documents[((turns + phases[documents]) / uses[documents]).argsort(kind="stable")]
+def _swap(sizes: I64, taken: Bools, rest: int) -> int:
+    """Trade one taken document for the longer one that leaves least room. Returns that room."""
+    inside, outside = np.flatnonzero(taken), np.flatnonzero(~taken)
+    if rest <= 0 or not len(inside) or not len(outside):
+        return rest
+    outside = outside[sizes[outside].argsort(kind="stable")]
+    partners = outside[np.searchsorted(sizes[outside], sizes[inside] + rest, "right") - 1]
+    gains = sizes[partners] - sizes[inside]
+    best = np.where(gains <= rest, gains, 0).argmax()
+    if not 0 < gains[best] <= rest:
+        return rest
+    taken[inside[best]], taken[partners[best]] = False, True
+    return rest - int(gains[best])
+
+
+def shuffle(draws: Draws, strata: I64, luck: U64) -> tuple[Draws, F64]:
+    """The draws in order, and the position of each in [0, 1).
+
+    The k draws of a document lie a k-th apart, and every stratum is spread evenly.
+    """
+    order, bounds = group_by(draws.documents, len(luck))
+    documents = np.flatnonzero(np.diff(bounds))
+    counts = np.diff(bounds)[documents]
+    classes = strata[documents] * (counts.max() - counts.min() + 1) + counts - counts.min()
+    phases = spread(classes, draws.per_document(len(luck))[documents], luck[documents])
+    owners, turns = enumerate_repeats(counts)
+    positions = ((turns + phases[owners]) / counts[owners])[ranks(order)]
+    order = positions.argsort(kind="stable")
+    return draws.take(order), positions[order]

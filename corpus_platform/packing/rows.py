@@ -1,32 +1,77 @@
-"""Filling a layout with tokens."""
+"""Moving tokens. A binary column holds the bytes of each piece's ids."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.arrays import offsets_of, text_array, text_buffers
-from corpus_platform.packing.best_fit import Layout
+from corpus_platform.core.arrays import numbers, offsets_of, text_array, text_buffers, whole
+from corpus_platform.core.compiled import I64, U8, WRITABLE, kernel
 
 
-def fill_rows(layout: Layout, tokens: pa.Array, ids: pa.Array, token_type: Any) -> pa.Table:
-    """Rows without padding. `tokens` holds the bytes of each document's ids."""
-    data, offsets = text_buffers(tokens)
-    width = np.dtype(token_type).itemsize
-    # The pieces tile the documents, so they are themselves a binary column, in another order.
-    starts = offsets[layout.documents] + layout.starts * width
-    by_start = starts.argsort()
-    pieces = text_array(data, np.append(starts[by_start], len(data)), pa.large_binary())
-    flat = text_buffers(pieces.take(by_start.argsort()))[0].view(token_type).astype(np.int32)
+def slices(data: U8, starts: I64, lengths: I64) -> pa.Array:
+    """These ranges of bytes, as a binary column."""
+    offsets = offsets_of(lengths)
+    out = _allocate(offsets[-1])
+    _copy(data, starts, offsets, offsets[:-1], out, 1, 1)
+    return text_array(out, offsets, pa.large_binary())
 
-    def per_row(values: Any, bounds: Any = layout.row_offsets) -> pa.Array:
-        return pa.ListArray.from_arrays(bounds.astype(np.int32), values)
+
+def arrange(pieces: pa.ChunkedArray, order: I64, width: int, new_width: int) -> tuple[U8, I64]:
+    """The ids of the pieces in this order, at another width, and the length of each in tokens."""
+    buffers = [text_buffers(chunk) for chunk in pieces.chunks]
+    lengths = np.concatenate([np.diff(offsets) for _, offsets in buffers])[order] // width
+    targets = np.empty(len(order), np.int64)
+    targets[order] = offsets_of(lengths)[:-1]
+    out, first = _allocate(lengths.sum() * new_width), 0
+    for data, offsets in buffers:
+        own = targets[first : (first := first + len(offsets) - 1)]
+        _copy(data, offsets[:-1] // width, offsets // width, own, out, width, new_width)
+    return out, lengths
+
+
+def fill_rows(pieces: pa.Table, order: I64, width: int) -> pa.Table:
+    """Rows without padding, from the `tokens`, `id`, `start` and `opens_row` of each piece."""
+    ids, lengths = arrange(pieces["tokens"], order, width, 4)
+    bounds = np.append(np.flatnonzero(numbers(pieces["opens_row"])[order]), len(order))
+
+    def per_row(values: Any, offsets: I64 = bounds) -> pa.Array:
+        return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
 
     return pa.table(
         {
-            "input_ids": per_row(flat, offsets_of(layout.lengths)[layout.row_offsets]),
-            "seq_lengths": per_row(layout.lengths.astype(np.int32)),
-            "doc_ids": per_row(ids.take(layout.documents)),
-            "doc_offsets": per_row(layout.starts.astype(np.int32)),
+            "input_ids": per_row(ids.view(np.int32), offsets_of(lengths)[bounds]),
+            "seq_lengths": per_row(lengths.astype(np.int32)),
+            "doc_ids": per_row(whole(pieces["id"]).take(order)),
+            "doc_offsets": per_row(numbers(pieces["start"])[order].astype(np.int32)),
         }
     )
+
+
+def _allocate(size: int) -> U8:
+    """From Arrow's pool, which reuses pages; fresh ones cost more than the copy."""
+    return np.frombuffer(pa.allocate_buffer(int(size)), np.uint8)
+
+
+@kernel
+def _copy(
+    data: U8,
+    starts: I64,
+    offsets: I64,
+    targets: I64,
+    out: Annotated[U8, WRITABLE],
+    width: int,
+    new_width: int,
+) -> None:
+    """Piece `n` has `offsets[n + 1] - offsets[n]` items. Widths are equal, or 2 and 4."""
+    for piece in range(len(starts)):
+        count = offsets[piece + 1] - offsets[piece]
+        source = data[starts[piece] * width :][: count * width]
+        target = out[targets[piece] * new_width :][: count * new_width]
+        if width == new_width:
+            for index in range(len(source)):
+                target[index] = source[index]
+        else:
+            narrow, wide = source.view(np.uint16), target.view(np.uint32)
+            for index in range(len(narrow)):
+                wide[index] = narrow[index]

@@ -1,77 +1,99 @@
 """The `mix` stage."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import categories, numbers, offsets_of
-from corpus_platform.core.compiled import I64, U64
+from corpus_platform.core.arrays import categories, constant, numbers, offsets_of
+from corpus_platform.core.compiled import I64
 from corpus_platform.core.errors import RecipeError
-from corpus_platform.mixing.budget import allocate
-from corpus_platform.mixing.sampling import draw, shuffle
+from corpus_platform.core.formatting import short_count
+from corpus_platform.core.hashing import lottery
+from corpus_platform.core.shuffling import group_by
+from corpus_platform.mixing.pool import Pool
+from corpus_platform.mixing.presets import missing_domains
+from corpus_platform.mixing.receipt import ACCOUNTS, model_budget, receipt
+from corpus_platform.mixing.sampling import Draws, shuffle
+from corpus_platform.mixing.schedule import schedule
 from corpus_platform.mixing.settings import MixSettings
 from corpus_platform.stages import curated, tokens
+from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.task import Stats, Task
+from corpus_platform.stages.tokenizer import synthetic_sources
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
+from corpus_platform.tokenizing.fit import MIN_BYTES_PER_TOKEN
 
 PART = "mix"
-_BYTES_PER_TOKEN = 3
+# A lot of documents holds this many bytes of text for each of `pack.shard_tokens`.
+_BYTES_PER_TOKEN = 4
+_MAX_SHARE_MISS = 0.001
+_MIN_FIT_BYTES, _MIN_FIT_SHARE = 10_000, 0.01
+_CHOICE_COLUMNS = {"quality_score": pa.float32(), "cluster_size": pa.int64()}
+
+
+@dataclass(frozen=True)
+class Series:
+    """Files that are read in one go: a split, or one phase of the training split."""
+
+    split: str
+    phase: str | None = None
+    number: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.split}-{self.number:02d}-{self.phase}" if self.phase else self.split
+
+    def stem(self, index: int) -> str:
+        """Of its nth file. A split's stems sort in training order."""
+        label = f"{self.number:02d}-{self.phase}-" if self.phase else ""
+        return f"{self.split}/{label}{index:05d}"
 
 
 def rounds(graph: Graph) -> Rounds:
-    """How often each document is used, and the shuffled order of the draws."""
+    """How often each document is used, in which phase, and the shuffled order of the draws."""
     curated.kept_groups(graph)
     recipe = graph.recipe
+    rows = [phase.seq_len or recipe.pack.seq_len for phase in recipe.mix.phases]
     arguments = {
         "candidates": graph.files("curated", curated.CANDIDATES),
         "counts": graph.files("tokens", tokens.COUNTS) if recipe.tokenizer else None,
+        "sources": [shard.source for shard in graph.shards],
+        "synthetic": synthetic_sources(graph),
         "settings": recipe.mix,
         "seed": recipe.seed,
-        "lot_size": recipe.pack.shard_tokens * (1 if recipe.tokenizer else _BYTES_PER_TOKEN),
+        "longest_row": max(rows, default=recipe.pack.seq_len) if recipe.tokenizer else None,
+        "lot_bytes": recipe.pack.shard_tokens * _BYTES_PER_TOKEN,
     }
     yield [Task(PART, mix, arguments)]
 
 
 def uses_file(index: int) -> str:
-    """`uses`, for each row of the input shard with this index."""
+    """The ledger's columns, for each row of the input shard with this index."""
     return f"uses-{index}.parquet"
 
 
 def draws_file(index: int) -> str:
-    """For each draw from that shard: its `row`, its `lot` (output shard), and its `place` there."""
+    """For each draw from that shard: its `row`, `start` and `end`, `lot`, and `place` overall."""
     return f"draws-{index}.parquet"
 
 
-@dataclass(frozen=True)
-class _Pool:
-    """The training documents of all shards, as arrays."""
-
-    rows: list[I64]
-    identities: U64
-    sizes: I64
-    domains: pa.Array
-    languages: pa.Array
+def series_of(graph: Graph) -> list[tuple[Series, Stats]]:
+    """In output order, each with its `draws`, `size`, `most_copies` and number of `lots`."""
+    found = graph.receipt("mix", PART).stats["series"]
+    return [(Series(**facts["series"]), facts) for facts in found]
 
 
-def _read_pool(candidates: list[Stored], counts: list[Stored] | None) -> _Pool:
-    rows, tables = [], []
-    for index, file in enumerate(candidates):
-        table = file.table()
-        sizes = counts[index].column("tokens") if counts else table["bytes"].cast(pa.int64())
-        rows.append(
-            np.flatnonzero(numbers(pc.equal(table["split"], curated.TRAIN).fill_null(False)))
-        )
-        labels = {name: table[name].dictionary_encode() for name in ("domain", "language")}
-        tables.append(
-            pa.table({"identity": table["identity"], "size": sizes, **labels}).take(rows[-1])
-        )
-    pool = pa.concat_tables(tables).unify_dictionaries()
-    domains, languages = (pool[name].combine_chunks() for name in ("domain", "language"))
-    return _Pool(rows, numbers(pool["identity"]), numbers(pool["size"]), domains, languages)
+def seq_len_of(graph: Graph, series: Series) -> int:
+    own = graph.recipe.mix.phases[series.number].seq_len if series.phase else None
+    return own or graph.recipe.pack.seq_len
 
 
 def mix(
@@ -79,77 +101,197 @@ def mix(
     *,
     candidates: list[Stored],
     counts: list[Stored] | None,
+    sources: list[str],
+    synthetic: list[str],
     settings: MixSettings,
     seed: int,
-    lot_size: int,
+    longest_row: int | None,
+    lot_bytes: int,
 ) -> Stats:
     """Sizes are tokens, with each document's end token; without a tokenizer they are bytes."""
-    pool = _read_pool(candidates, counts)
-    codes, names = categories(pool.domains)
-    members = {name: np.flatnonzero(codes == names.index(name)) for name in sorted(names)}
-    available = {name: int(pool.sizes[own].sum()) for name, own in members.items() if len(own)}
-    ordered = allocate(available, settings)
-    uses = np.zeros(len(codes), np.int64)
-    for name, amount in ordered.items():
-        own = members[name]
-        uses[own] = draw(pool.sizes[own], pool.identities[own], amount, seed)
-    if not uses.any():
-        raise RecipeError(f"mix.tokens: no document fits a budget of {sum(ordered.values()):,}.")
-    drawn = shuffle(uses, pool.identities, seed)
-    lots = _write_draws(out, candidates, pool, uses, drawn, lot_size)
-    delivered = pool.sizes * uses
-    language_codes, languages = categories(pool.languages)
-    by_language = np.bincount(language_codes, delivered, len(languages)).astype(np.int64).tolist()
+    kept = _read_kept(candidates, counts, sources)
+    codes, splits = categories(kept["split"])
+    if curated.TRAIN not in splits:
+        raise RecipeError("`holdout` leaves no document for training.")
+    training = np.flatnonzero(codes == splits.index(curated.TRAIN))
+    pool = Pool.of(kept.take(training), synthetic)
+    deliveries = schedule(pool, settings, seed, longest_row or math.inf)
+    drawn = {
+        Series(curated.TRAIN, each.phase.name if each.phase else None, number): Draws(
+            training[each.draws.documents], each.draws.starts, each.draws.ends
+        )
+        for number, each in enumerate(deliveries)
+    }
+    _write_uses(out, kept, candidates, drawn, has_tokens=bool(counts))
+    held_out = {}
+    for split in sorted(set(splits) - {curated.TRAIN}):
+        own = np.flatnonzero(codes == splits.index(split))
+        drawn[Series(split)] = draws = Draws(own, 0 * own, numbers(kept["size"])[own])
+        held_out[split] = {"documents": len(own), "size": int(draws.ends.sum())}
     return {
         "unit": "tokens" if counts else "bytes",
-        "lots": lots,
-        "documents": int(np.count_nonzero(uses)),
-        "draws": len(drawn),
-        "size": int(delivered.sum()),
-        "languages": {
-            name: size for name, size in sorted(zip(languages, by_language, strict=True)) if size
-        },
-        "domains": {
-            name: _account(
-                available[name], amount, sum(ordered.values()), delivered, uses, members[name]
-            )
-            for name, amount in ordered.items()
-        },
+        **receipt(pool, deliveries),
+        "phases": {each.phase.name: receipt(pool, [each]) for each in deliveries if each.phase},
+        "held_out": held_out,
+        "model": model_budget(settings),
+        "text_bytes": pool.labels["language"].sums(numbers(pool.table["bytes"])),
+        **_write_draws(out, kept, len(candidates), drawn, seed, lot_bytes),
     }
 
 
-def _account(available: int, ordered: int, budget: int, sizes: I64, uses: I64, own: I64) -> Stats:
-    delivered = int(sizes[own].sum())
-    return {
-        "available": available,
-        "ordered": ordered,
-        "delivered": delivered,
-        "ordered_share": round(ordered / budget, 6),
-        "delivered_share": round(delivered / int(sizes.sum()), 6),
-        "epochs": round(delivered / available, 4),
-        "documents": int(np.count_nonzero(uses[own])),
-    }
+def _read_kept(
+    candidates: list[Stored], counts: list[Stored] | None, sources: list[str]
+) -> pa.Table:
+    tables = []
+    for index, file in enumerate(candidates):
+        table = file.table()
+        labels = {name: table[name] for name in ("split", "domain", "language")}
+        labels["source"] = constant(sources[index], len(table))
+        columns = {
+            "shard": np.full(len(table), index),
+            "row": np.arange(len(table)),
+            "identity": table["identity"],
+            "bytes": table["bytes"].cast(pa.int64()),
+            "size": (counts[index].column("tokens") if counts else table["bytes"]).cast(pa.int64()),
+            **{name: pc.dictionary_encode(column) for name, column in labels.items()},
+            **{
+                name: table[name].cast(kind)
+                if name in table.column_names
+                else pa.nulls(len(table), kind)
+                for name, kind in _CHOICE_COLUMNS.items()
+            },
+        }
+        tables.append(pa.table(columns).filter(table["split"].is_valid()))
+    return pa.concat_tables(tables).unify_dictionaries().combine_chunks()
+
+
+def _write_uses(
+    out: Output,
+    kept: pa.Table,
+    candidates: list[Stored],
+    drawn: dict[Series, Draws],
+    *,
+    has_tokens: bool,
+) -> None:
+    draws = Draws.joined(list(drawn.values()))
+    uses = np.bincount(draws.documents[draws.starts == 0], minlength=len(kept))
+    columns = {"uses": pa.array(uses, pa.int32())}
+    if has_tokens:
+        columns["drawn_tokens"] = pa.array(draws.per_document(len(kept)))
+    if phases := [series.phase for series in drawn if series.phase]:
+        of_draws = np.repeat(np.arange(len(phases)), [len(own.starts) for own in drawn.values()])
+        order, bounds = group_by(draws.documents, len(kept))
+        columns["phases"] = pa.LargeListArray.from_arrays(
+            bounds, pa.array(phases).take(of_draws[order])
+        )
+    table, rows = pa.table(columns), numbers(kept["row"])
+    bounds = np.searchsorted(numbers(kept["shard"]), np.arange(len(candidates) + 1))
+    for index, (start, end) in enumerate(pairwise(bounds.tolist())):
+        places = np.full(candidates[index].rows or 0, -1)
+        places[rows[start:end]] = np.arange(start, end)
+        own = table.take(pa.array(places, mask=places < 0))
+        out.write_table(
+            uses_file(index),
+            {name: own[name].fill_null([] if name == "phases" else 0) for name in columns},
+        )
 
 
 def _write_draws(
-    out: Output, candidates: list[Stored], pool: _Pool, uses: I64, drawn: I64, lot_size: int
-) -> list[Stats]:
-    sizes = pool.sizes[drawn]
-    # Even lots, so that the last is not a stub that packs badly.
-    even = -(-int(sizes.sum()) // -(-int(sizes.sum()) // lot_size))
-    _, lot_of = np.unique(offsets_of(sizes)[:-1] // even, return_inverse=True)
-    by_document = drawn.argsort(kind="stable")
-    starts = offsets_of(np.array([len(rows) for rows in pool.rows]))
-    bounds = offsets_of(uses)[starts]
-    for index, (file, rows) in enumerate(zip(candidates, pool.rows, strict=True)):
-        column = np.zeros(file.rows or 0, np.int32)
-        column[rows] = uses[starts[index] : starts[index + 1]]
-        out.write_table(uses_file(index), {"uses": column})
-        places = by_document[bounds[index] : bounds[index + 1]]
-        draws = {"row": rows[drawn[places] - starts[index]], "lot": lot_of[places], "place": places}
-        out.write_table(draws_file(index), draws)
-    totals = zip(np.bincount(lot_of).tolist(), np.bincount(lot_of, sizes).tolist(), strict=True)
-    return [
-        {"name": f"{curated.TRAIN}/{index:05d}", "draws": draws, "size": int(size)}
-        for index, (draws, size) in enumerate(totals)
-    ]
+    out: Output, kept: pa.Table, shards: int, drawn: dict[Series, Draws], seed: int, lot_bytes: int
+) -> Stats:
+    everything = Pool.of(kept, [])
+    strata, luck = everything.strata(), lottery(everything.identities, seed, "shuffle")
+    tables, facts, lots = [], [], 0
+    for series, unordered in drawn.items():
+        draws, positions = shuffle(unordered, strata, luck)
+        portions = draws.lengths / everything.sizes[draws.documents]
+        lot_of = even_lots(np.ceil(numbers(kept["bytes"])[draws.documents] * portions), lot_bytes)
+        columns = {
+            **{name: numbers(kept[name])[draws.documents] for name in ("shard", "row")},
+            "start": draws.starts,
+            "end": draws.ends,
+            "is_partial": portions < 1,
+            "lot": lots + lot_of,
+            "position": positions,
+            "stratum": strata[draws.documents],
+        }
+        tables.append(pa.table(columns))
+        lots += int(lot_of[-1]) + 1
+        facts.append(
+            {
+                "series": vars(series),
+                "draws": len(positions),
+                "size": int(draws.lengths.sum()),
+                "most_copies": int(np.bincount(draws.documents).max()),
+                "partial_shards": np.unique(columns["shard"][portions < 1]).tolist(),
+                "lots": np.bincount(lot_of).tolist(),
+            }
+        )
+    return {"series": facts, **write_by_shard(out, pa.concat_tables(tables), shards)}
+
+
+def even_lots(sizes: Any, limit: int) -> I64:
+    """The lot of each item in turn. Lots are of about equal size, near `limit` at most."""
+    offsets = offsets_of(sizes.clip(1))
+    lots = offsets[:-1] // -(-offsets[-1] // -(-offsets[-1] // limit))
+    return offsets_of(np.diff(lots) > 0)
+
+
+def write_by_shard(out: Output, draws: pa.Table, shards: int) -> Stats:
+    """One `draws_file` per input shard, from draws in output order."""
+    order, bounds = group_by(numbers(draws["shard"]), shards)
+    lengths = numbers(draws["end"]) - numbers(draws["start"])
+    sizes = np.bincount(numbers(draws["shard"]), lengths, shards).astype(np.int64)
+    draws = draws.drop_columns("shard").combine_chunks()
+    for index, (start, end) in enumerate(pairwise(bounds.tolist())):
+        places = order[start:end]
+        out.write_table(draws_file(index), draws.take(places).append_column("place", [places]))
+    return {"shard_sizes": sizes.tolist()}
+
+
+def summary(graph: Graph) -> Stats:
+    stats = graph.receipt("mix", PART).stats
+    return {name: value for name, value in stats.items() if name not in ("series", "shard_sizes")}
+
+
+def findings(graph: Graph) -> Iterator[Finding]:
+    stats, settings = graph.receipt("mix", PART).stats, graph.recipe.mix
+    if stats["unit"] == "tokens":
+        yield from _misfit_languages(stats)
+    for phase in settings.stretches:
+        own = stats["phases"][phase.name] if phase else stats
+        where = f"Phase `{phase.name}`" if phase else "The mix"
+        misses = [
+            f"`{name}` {row['delivered_share']:.2%} for {row['ordered_share']:.2%}"
+            for key in ACCOUNTS.values()
+            for name, row in own[key].items()
+            if row["ordered"]
+            and abs(row["delivered_share"] - row["ordered_share"]) > _MAX_SHARE_MISS
+        ]
+        if misses:
+            yield Finding(
+                "mix_missed",
+                f"{where} delivers {', '.join(misses)}. Whole documents come no closer in a "
+                f"budget of {short_count(own['ordered'])} {stats['unit']}.",
+            )
+        if missing := missing_domains(blend := settings.blend(phase), own["domains"]):
+            yield Finding(
+                "preset_incomplete",
+                f"{where} follows the preset `{blend.preset}`, but no kept document is in "
+                f"{', '.join(f'`{name}`' for name in missing)}. The others took their shares.",
+            )
+
+
+def _misfit_languages(stats: Stats) -> Iterator[Finding]:
+    for language, size in stats["text_bytes"].items():
+        row = stats["by_language"][language]
+        ratio = size / row["available"]
+        matters = size >= _MIN_FIT_BYTES and row["delivered_share"] >= _MIN_FIT_SHARE
+        if matters and ratio < MIN_BYTES_PER_TOKEN:
+            yield Finding(
+                "tokenizer_fit",
+                f"The tokenizer fits `{language}` badly: {ratio:.2f} bytes per token, where "
+                f"{MIN_BYTES_PER_TOKEN} is the least expected. `corpus tokenizer compare` shows "
+                "what others would give.",
+                language=language,
+            )

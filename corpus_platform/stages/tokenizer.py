@@ -1,7 +1,10 @@
 """The `tokenizer` stage."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +13,8 @@ import pyarrow.compute as pc
 from corpus_platform.core.arrays import byte_lengths, categories, numbers
 from corpus_platform.core.errors import CorpusError, InputError
 from corpus_platform.core.settings import Resource
-from corpus_platform.mixing.budget import domain_shares
+from corpus_platform.mixing.budget import Order
+from corpus_platform.mixing.pool import AXES, Pool
 from corpus_platform.stages import curated, tally
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.pinning import pinned
@@ -18,7 +22,8 @@ from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.releases import find_release
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
-from corpus_platform.tokenizing.encoding import Reference, examine
+from corpus_platform.tokenizing.encoding import examine, reference_of
+from corpus_platform.tokenizing.extension import extend_model
 from corpus_platform.tokenizing.files import JSON, MODEL, complete_files, find_tokenizer
 from corpus_platform.tokenizing.settings import TokenizerSettings
 from corpus_platform.tokenizing.training import sample_chunks, train_model
@@ -28,88 +33,148 @@ _SAMPLE, _SAMPLE_SUFFIX = "sample.parquet", "+sample"
 # A small domain with a large weight is repeated in the sample, but no more than in a usual mix.
 _MAX_SAMPLE_REPEATS = 3
 
+# How often each chunk is drawn on average, by source and then by "domain/language".
+Rates = dict[str, dict[str, float]]
+
 
 def rounds(graph: Graph) -> Rounds:
     """A tokenizer, imported or trained on a sample weighted like the mix."""
     if not (settings := graph.recipe.tokenizer):
         return
-    if settings.origin:
-        release = find_release(graph.store, settings.origin)
-        files = find_tokenizer(
-            str(release.path) if release else settings.origin, graph.project.folder
-        )
-        yield [Task(PART, import_tokenizer, {"files": files, "eos_token": settings.eos_token})]
+    base = find_files(graph, settings.origin) if settings.origin else {}
+    if base and not settings.extend:
+        yield [Task(PART, import_tokenizer, {"files": base, "eos_token": settings.eos_token})]
         return
+    if base and MODEL not in base:
+        raise InputError(f"tokenizer.extend: {settings.origin} has no SentencePiece {MODEL}.")
     kept = curated.kept_groups(graph)
     corpus = tally.total(kept, "documents"), tally.total(kept, "bytes")
     # Only what differs from the defaults, so that a setting added later unpins nothing.
     given = settings.model_dump(mode="json", exclude_defaults=True)
-    yield from pinned(graph, "tokenizer", PART, given, _training(graph, settings, kept), corpus)
+    given |= {"from": [file.digest for file in base.values()]} if base else {}
+    yield from pinned(graph, "tokenizer", PART, given, _training(graph, settings, base), corpus)
 
 
-def _training(graph: Graph, settings: TokenizerSettings, kept: list[tally.Group]) -> Rounds:
-    available = tally.total_by(kept, "domain", "bytes")
-    shares = domain_shares(available, graph.recipe.mix.weights)
-    size = min(settings.training_bytes, sum(available.values()))
-    rates = {
-        name: min(size * shares[name] / available[name], _MAX_SAMPLE_REPEATS) for name in available
-    }
+def find_files(graph: Graph, origin: str) -> dict[str, Resource]:
+    release = find_release(graph.store, origin)
+    return find_tokenizer(str(release.path) if release else origin, graph.project.folder)
+
+
+def synthetic_sources(graph: Graph) -> list[str]:
+    return [
+        name
+        for name, source in graph.recipe.sources.items()
+        if getattr(source, "is_synthetic", False)
+    ]
+
+
+def _training(graph: Graph, settings: TokenizerSettings, base: dict[str, Resource]) -> Rounds:
+    rates = sample_rates(graph, settings.training_bytes, "zh" if base else None)
 
     def task(shard: Shard) -> Task:
-        candidates = graph.file("curated", shard, curated.CANDIDATES)
-        arguments = {**curated.text_inputs(graph, shard), "candidates": candidates, "rates": rates}
-        return Task(shard.name + _SAMPLE_SUFFIX, sample, arguments)
+        return Task(shard.name + _SAMPLE_SUFFIX, sample, sample_inputs(graph, shard, rates))
 
     yield graph.per_shard(task, _SAMPLE_SUFFIX)
     samples = [
         graph.file("tokenizer", shard.name + _SAMPLE_SUFFIX, _SAMPLE) for shard in graph.shards
     ]
-    yield [Task(PART, train, {"samples": samples, "settings": settings})]
+    placeless = settings.model_copy(update={"origin": None})
+    yield [Task(PART, train, {"samples": samples, "settings": placeless, "base": base})]
 
 
-def sample(
-    out: Output, *, text: Stored, selection: Stored, candidates: Stored, rates: dict[str, float]
-) -> Stats:
-    table = candidates.table()
-    codes, domains = categories(table["domain"])
+def sample_rates(graph: Graph, size: int, language: str | None = None) -> Rates:
+    """For a sample of `size` bytes, in which bytes stand for the tokens of the mix."""
+    books, settings = curated.kept_groups(graph), graph.recipe.mix
+    columns = {axis: [group[axis] for group in books] for axis in AXES}
+    sizes = np.array([max(1, group["bytes"]) for group in books])
+    pool = Pool.of(pa.table(columns | {"size": sizes, "identity": sizes}), synthetic_sources(graph))
+    by_group_only = {"long_documents": None, "top_quality": None}
+    order = Order.of(pool, settings.blend().model_copy(update=by_group_only), settings)
+    per_byte = np.zeros(len(books))
+    for own, rate in zip(
+        order.groups.members, order.shares() / order.groups.available, strict=True
+    ):
+        per_byte[own] = rate
+    if language:
+        per_byte *= np.array(columns["language"]) == language
+    scale = min(size, sizes[per_byte > 0].sum()) / (per_byte @ sizes or 1)
+    rates: Rates = {source: {} for source in graph.recipe.sources}
+    for group, rate in zip(books, (per_byte * scale).tolist(), strict=True):
+        # Rounded, so that the last bits of the fitting cannot differ between machines.
+        rounded = float(f"{min(rate, _MAX_SAMPLE_REPEATS):.6g}")
+        rates[group["source"]][f"{group['domain']}/{group['language']}"] = rounded
+    return rates
+
+
+def sample_inputs(graph: Graph, shard: Shard, rates: Rates) -> dict[str, Any]:
+    """The arguments of `draw_sample`."""
+    return {
+        "text": curated.text_inputs(graph, shard),
+        "candidates": graph.file("curated", shard, curated.CANDIDATES),
+        "rates": rates[shard.source],
+    }
+
+
+def draw_sample(text: dict[str, Any], candidates: Stored, rates: dict[str, float]) -> pa.Table:
+    """Chunks of training documents, with the `identity`, `language` and `domain` of each."""
+    table = candidates.table(["identity", "language", "domain", "split"])
+    labels = (table[name].cast(pa.string()).fill_null("") for name in ("domain", "language"))
+    codes, names = categories(pc.binary_join_element_wise(*labels, "/"))
     is_training = numbers(pc.equal(table["split"], curated.TRAIN).fill_null(False))
-    own_rates = np.array([rates.get(name, 0.0) for name in domains])[codes] * is_training
-    texts = curated.released_text(text, selection)["text"]
+    own_rates = np.array([rates.get(name, 0.0) for name in names])[codes] * is_training
+    texts = curated.released_text(**text)["text"]
     chunks, rows = sample_chunks(texts, numbers(table["identity"]), own_rates)
-    out.write_table(_SAMPLE, {"text": chunks, "language": table["language"].take(rows)})
+    return table.drop_columns("split").take(rows).append_column("text", chunks)
+
+
+def sample(out: Output, **inputs: Any) -> Stats:
+    out.write_table(_SAMPLE, draw_sample(**inputs).select(["text", "language"]))
     return {}
 
 
-def train(out: Output, *, samples: list[Stored], settings: TokenizerSettings) -> Stats:
+def train(
+    out: Output, *, samples: list[Stored], settings: TokenizerSettings, base: dict[str, Resource]
+) -> Stats:
     table = pa.concat_tables(file.table() for file in samples)
-    if not len(table):
+    if not len(table) and not base:
         raise CorpusError("The tokenizer's sample is empty. Raise tokenizer.sample_bytes.")
     trained_on = Counter[str]()
     for language, size in zip(
         table["language"].to_pylist(), byte_lengths(table["text"]).tolist(), strict=True
     ):
         trained_on[language] += size
+    stats = {"trained_on_bytes": dict(sorted(trained_on.items()))}
     # Sorted, so that the model does not depend on how the corpus is sharded.
-    model = train_model(sorted(table["text"].to_pylist()), settings)
-    return _write(out, {MODEL: model}, None) | {
-        "trained_on_bytes": dict(sorted(trained_on.items()))
-    }
+    chunks = sorted(table["text"].to_pylist())
+    del table
+    if not settings.extend:
+        return _write(out, {MODEL: train_model(chunks, settings)}, None) | stats
+    with reading(base) as given:
+        given[MODEL], added = extend_model(given, chunks, settings.extend)
+        given.pop(JSON, None)
+        return _write(out, given, settings.eos_token) | stats | {"added_pieces": added}
 
 
 def import_tokenizer(out: Output, *, files: dict[str, Resource], eos_token: str | None) -> Stats:
-    given = {name: file.path.read_bytes() for name, file in files.items()}
-    try:
+    with reading(files) as given:
         return _write(out, given, eos_token)
+
+
+@contextmanager
+def reading(files: dict[str, Resource]) -> Iterator[dict[str, bytes]]:
+    """The content of an outside tokenizer's files; a failure to make sense of them names it."""
+    try:
+        yield {name: file.path.read_bytes() for name, file in files.items()}
     except (CorpusError, OSError):
         raise
     except Exception as error:  # The libraries raise bare exceptions.
-        path = files.get(JSON, files.get(MODEL)).path  # type: ignore[union-attr]
+        path = (files.get(JSON) or files[MODEL]).path
         raise InputError(f"tokenizer.from: {path} is not a tokenizer: {error!r:.200}") from error
 
 
 def _write(out: Output, given: dict[str, bytes], eos_token: str | None) -> Stats:
     files, vocabulary = complete_files(given, eos_token)
-    reference: Reference = "tokenizers" if JSON in given and MODEL not in given else "sentencepiece"
     for name, content in files.items():
         out.write(name, content)
+    reference = reference_of(files)
     return {"vocabulary": asdict(vocabulary), "reference": reference, **examine(files, reference)}

@@ -1,23 +1,36 @@
 """The `tokens` stage."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import byte_lengths, numbers, text_batches, whole
+from corpus_platform.core.arrays import (
+    BATCH_BYTES,
+    byte_lengths,
+    numbers,
+    offsets_of,
+    spans_by_weight,
+    text_array,
+    text_buffers,
+    whole,
+)
+from corpus_platform.core.compiled import I64, U8
 from corpus_platform.core.hashing import digest_texts, digest_value
 from corpus_platform.stages import curated, tokenizer
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.store import Output, Store
 from corpus_platform.store.stored import DamagedFileError, Stored
-from corpus_platform.tokenizing.encoding import Encoder, Reference, token_type
+from corpus_platform.tokenizing.encoding import Encoder, Reference
 from corpus_platform.tokenizing.files import Vocabulary
 
-TOKENS, COUNTS = "tokens.parquet", "counts.parquet"
+# The ids lie back to back, uncompressed: they shrink little, and readers map just what they need.
+TOKENS, COUNTS, _DIGESTS = "tokens.bin", "counts.parquet", "digests.parquet"
 # The fast encoder remembers every word that it meets, about two bytes per byte of Chinese.
 _ENCODER_LIFE_BYTES = 150_000_000
 
@@ -28,6 +41,9 @@ class Tokenizer:
     vocabulary: Vocabulary
     reference: Reference
     fast: bool
+
+    def read(self) -> dict[str, bytes]:
+        return {name: file.read().to_pybytes() for name, file in self.files}
 
 
 def tokenizer_of(graph: Graph) -> Tokenizer:
@@ -65,8 +81,8 @@ class _Encoders:
     def encode(self, spec: Tokenizer, texts: pa.Array) -> pa.Array:
         if not self._loaded or self._loaded[0] != spec or self._bytes > _ENCODER_LIFE_BYTES:
             self._loaded, self._bytes = None, 0
-            files = {name: file.read().to_pybytes() for name, file in spec.files}
-            self._loaded = spec, Encoder(files, spec.vocabulary, spec.reference, fast=spec.fast)
+            encoder = Encoder(spec.read(), spec.vocabulary, spec.reference, fast=spec.fast)
+            self._loaded = spec, encoder
         self._bytes += texts.nbytes
         return self._loaded[1].encode(texts)
 
@@ -85,27 +101,53 @@ def encode(
 ) -> Stats:
     table = curated.released_text(text, selection)
     texts, is_kept = whole(table["text"]), numbers(table["kept"])
-    digests = pc.if_else(is_kept, digest_texts(texts), None)
-    known = _encoded_earlier(store, earlier)
-    places = pc.index_in(digests, whole(known["digest"]), skip_nulls=True).fill_null(-1)
+    digests, width = pc.if_else(is_kept, digest_texts(texts), None), tokenizer.vocabulary.width
+    known_digests, known = _encoded_earlier(store, earlier, width)
+    places = pc.index_in(digests, known_digests, skip_nulls=True).fill_null(-1)
     places = numbers(places).astype(np.int64)
     new_rows = np.flatnonzero(is_kept & (places < 0))
     places[new_rows] = len(known) + np.arange(len(new_rows))
-    batches = text_batches(texts.take(new_rows)) if len(new_rows) else ()
-    pool = pa.concat_arrays(
-        [whole(known["tokens"]), *(_ENCODERS.encode(tokenizer, batch) for batch in batches)]
+    spans = spans_by_weight(byte_lengths(texts)[new_rows], BATCH_BYTES)
+    pool = [known, *(_ENCODERS.encode(tokenizer, texts.take(new_rows[a:b])) for a, b in spans)]
+    counts = np.zeros(len(texts), np.int64)
+    counts[is_kept] = (
+        np.concatenate([byte_lengths(part) for part in pool])[places[is_kept]] // width
     )
-    tokens = pool.take(pa.array(places, mask=places < 0))
-    counts = byte_lengths(tokens) // np.dtype(token_type(tokenizer.vocabulary.vocab_size)).itemsize
-    out.write_table(TOKENS, {"tokens": tokens, "digest": digests})
+    out.write_stream(TOKENS, _runs(pa.chunked_array(pool), places[is_kept]))
     out.write_table(COUNTS, {"tokens": counts})
+    out.write_table(_DIGESTS, {"digest": digests})
     store.write_note(earlier, out.folder.name)
     return {"documents": int(is_kept.sum()), "tokens": int(counts.sum())}
 
 
-def _encoded_earlier(store: Store, note: str) -> pa.Table:
+def _runs(pool: pa.ChunkedArray, places: I64) -> Iterator[U8]:
+    """The bytes of these values, with neighbours taken together."""
+    starts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
+    lengths = np.diff(starts, append=len(places))
+    for first, length in zip(places[starts].tolist(), lengths.tolist(), strict=True):
+        yield from (text_buffers(chunk)[0] for chunk in pool.slice(first, length).chunks)
+
+
+def read_tokens(tokens: Stored, counts: Stored, width: int) -> pa.Array:
+    """The bytes of each record's ids; none for a dropped one."""
+    offsets = offsets_of(numbers(counts.column("tokens"))) * width
+    return text_array(np.frombuffer(tokens.read(), np.uint8), offsets, pa.large_binary())
+
+
+def token_inputs(graph: Graph, shard: Shard) -> dict[str, Any]:
+    """The arguments of `read_tokens`."""
+    return {
+        "tokens": graph.file("tokens", shard, TOKENS),
+        "counts": graph.file("tokens", shard, COUNTS),
+        "width": tokenizer_of(graph).vocabulary.width,
+    }
+
+
+def _encoded_earlier(store: Store, note: str, width: int) -> tuple[pa.Array, pa.Array]:
     key = store.note(note)
     if receipt := key and store.receipt("tokens", key):
         with suppress(DamagedFileError):
-            return receipt.files[TOKENS].table()
-    return pa.schema({"tokens": pa.large_binary(), "digest": pa.binary(16)}).empty_table()
+            files = receipt.files
+            digests = whole(files[_DIGESTS].column("digest"))
+            return digests, read_tokens(files[TOKENS], files[COUNTS], width)
+    return pa.array([], pa.binary(16)), pa.array([], pa.large_binary())

@@ -1,11 +1,12 @@
 """A SentencePiece model as a Hugging Face tokenizer.json."""
 
 import base64
+import re
 from typing import Any
 
 SPACE_MARK = "▁"
-_NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED = 1, 2, 3, 4
-_UNIGRAM = 1
+NORMAL, _UNKNOWN, CONTROL, _USER_DEFINED = 1, 2, 3, 4
+UNIGRAM = 1
 
 
 def parse_model(model: bytes) -> Any:
@@ -23,6 +24,7 @@ def to_tokenizer_json(model: bytes, *, space: str = " ") -> dict[str, Any]:
     """With real spaces in the pieces, a literal U+2581 becomes bytes and survives decoding."""
     proto = parse_model(model)
     pieces = [piece.piece.replace(SPACE_MARK, space) for piece in proto.pieces]
+    is_unigram = proto.trainer_spec.model_type == UNIGRAM
     decoders: list[dict[str, Any]] = [{"type": "ByteFallback"}, {"type": "Fuse"}]
     if proto.normalizer_spec.add_dummy_prefix:
         decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
@@ -33,16 +35,32 @@ def to_tokenizer_json(model: bytes, *, space: str = " ") -> dict[str, Any]:
         "added_tokens": [
             added_token(index, pieces[index], special=piece.type != _USER_DEFINED)
             for index, piece in enumerate(proto.pieces)
-            if piece.type in (_UNKNOWN, _CONTROL, _USER_DEFINED)
+            if piece.type in (_UNKNOWN, CONTROL, _USER_DEFINED)
         ],
         "normalizer": {
             "type": "Sequence",
             "normalizers": _normalisers(proto.normalizer_spec, space),
         },
-        "pre_tokenizer": None,
+        "pre_tokenizer": _spelling_guard(proto) if is_unigram else None,
         "post_processor": None,
         "decoder": {"type": "Sequence", "decoders": decoders},
         "model": _model(proto, pieces),
+    }
+
+
+def _spelling_guard(proto: Any) -> dict[str, Any]:
+    """The library's Unigram would match `<s>` or `<0x41>` in text, so break the text inside them.
+
+    The break comes before the first letter, where a change of script ends a piece anyway.
+    """
+    names = (piece.piece for piece in proto.pieces if piece.type in (_UNKNOWN, CONTROL))
+    parts = (re.fullmatch(r"([^A-Za-z]+)([A-Za-z].*)", name) for name in names)
+    patterns = [f"{re.escape(found[1])}(?={re.escape(found[2])})" for found in parts if found]
+    return {
+        "type": "Split",
+        "pattern": {"Regex": "|".join(["<0(?=x[0-9A-F]{2}>)", *patterns])},
+        "behavior": "MergedWithPrevious",
+        "invert": False,
     }
 
 
@@ -64,7 +82,7 @@ def _normalisers(spec: Any, space: str) -> list[dict[str, Any]]:
 def _model(proto: Any, pieces: list[str]) -> dict[str, Any]:
     trainer = proto.trainer_spec
     scores = [piece.score for piece in proto.pieces]
-    if trainer.model_type == _UNIGRAM:
+    if trainer.model_type == UNIGRAM:
         return {
             "type": "Unigram",
             "unk_id": trainer.unk_id,
@@ -73,7 +91,7 @@ def _model(proto: Any, pieces: list[str]) -> dict[str, Any]:
         }
     vocabulary = {piece: index for index, piece in enumerate(pieces)}
     # SentencePiece joins whichever neighbours make the best-scoring piece.
-    mergeable = [index for index, piece in enumerate(proto.pieces) if piece.type == _NORMAL]
+    mergeable = [index for index, piece in enumerate(proto.pieces) if piece.type == NORMAL]
     merges = [
         [piece[:cut], piece[cut:]]
         for piece in map(pieces.__getitem__, sorted(mergeable, key=lambda index: -scores[index]))

@@ -25,13 +25,13 @@ _PROBES = (
 _NONCHARACTERS = [chr(point) for point in range(0xFDD0, 0xFDF0)]
 
 
-def token_type(vocab_size: int) -> type[np.uint16] | type[np.uint32]:
-    return np.uint16 if vocab_size <= 1 << 16 else np.uint32
+def reference_of(files: dict[str, bytes]) -> Reference:
+    return "sentencepiece" if MODEL in files else "tokenizers"
 
 
 def examine(files: dict[str, bytes], reference: Reference) -> dict[str, bool]:
     """Whether the fast library can stand in for the reference, and whether decoding is exact."""
-    encode, decode = _reference(files, reference)
+    encode, decode = reference_codec(files, reference)
     expected = [encode(probe.encode()) for probe in _PROBES]
     try:
         fast = _fast(files, reference)
@@ -47,16 +47,19 @@ class Encoder:
     def __init__(
         self, files: dict[str, bytes], vocabulary: Vocabulary, reference: Reference, *, fast: bool
     ) -> None:
-        self._encode = _fast(files, reference) if fast else _reference(files, reference)[0]
+        self._encode = _fast(files, reference) if fast else reference_codec(files, reference)[0]
         self._definition = files[JSON]
-        self._type = token_type(vocabulary.vocab_size)
+        self._type = np.dtype(f"<u{vocabulary.width}")
         self._end = np.array([vocabulary.eos_id], np.uint32)
 
     def encode(self, texts: pa.Array) -> pa.Array:
         """The bytes of each document's ids."""
         encoded = [self._encode(bytes(text)) for text in byte_strings(texts)]
-        for row in np.flatnonzero(numbers(pc.match_substring_regex(texts, SPACE_MARK))).tolist():
-            encoded[row] = self._spell_marks(texts[row].as_py(), encoded[row])
+        if self._byte_ids:
+            for row in np.flatnonzero(
+                numbers(pc.match_substring_regex(texts, SPACE_MARK))
+            ).tolist():
+                encoded[row] = self._spell_marks(texts[row].as_py(), encoded[row])
         parts = [part for ids in encoded for part in (ids, self._end)] or [self._end[:0]]
         flat = np.concatenate(parts, dtype=self._type, casting="unsafe")
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1
@@ -66,7 +69,7 @@ class Encoder:
         """SentencePiece reads a literal U+2581 as a space, so give it as bytes instead."""
         ids = self._byte_ids
         stand_in = next((char for char in _NONCHARACTERS if char not in text), None)
-        if not ids or not stand_in:
+        if not stand_in:
             return plain
         encoded: NDArray[np.int64] = np.array(
             self._encode(text.replace(SPACE_MARK, stand_in).encode())
@@ -78,12 +81,14 @@ class Encoder:
 
     @functools.cached_property
     def _byte_ids(self) -> list[int]:
+        if b"<0xFF>" not in self._definition:
+            return []
         ids = token_ids(orjson.loads(self._definition))
         names = [f"<0x{byte:02X}>" for byte in range(256)]
         return [ids[name] for name in names] if all(name in ids for name in names) else []
 
 
-def _reference(
+def reference_codec(
     files: dict[str, bytes], reference: Reference
 ) -> tuple[Encode, Callable[[Any], str]]:
     if reference == "sentencepiece":

@@ -23,6 +23,11 @@ class Vocabulary:
     eos_id: int
     pad_id: int
 
+    @property
+    def width(self) -> int:
+        """Bytes per stored id."""
+        return 2 if self.vocab_size <= 1 << 16 else 4
+
 
 def find_tokenizer(name: str, folder: Path) -> dict[str, Resource]:
     """The files of a tokenizer that is named by a path or on the hub."""

@@ -5,23 +5,24 @@ import io
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.arrays import TEXT, offsets_of, text_buffers
+from corpus_platform.core.arrays import TEXT, text_buffers
 from corpus_platform.core.compiled import F64, I64, U64
 from corpus_platform.core.hashing import lottery
-from corpus_platform.tokenizing.settings import TokenizerSettings
+from corpus_platform.core.shuffling import enumerate_repeats
+from corpus_platform.tokenizing.conversion import parse_model
+from corpus_platform.tokenizing.settings import RESERVED_TOKENS, TokenizerSettings
 
 # Texts are sampled by chunk, so that one book neither swamps the sample nor misses it.
 CHUNK_BYTES = 2048
-_RESERVED_PIECES = 256 + 4
 _MAX_COVERAGE = 0.9999
+_SCORE_STEPS = 8
 
 
 def sample_chunks(texts: pa.ChunkedArray, identities: U64, rates: F64) -> tuple[pa.Array, I64]:
     """Chunks, each drawn `rate` times on average, and the row that each came from."""
     data, offsets = text_buffers(texts)
     counts = -(-np.diff(offsets) // CHUNK_BYTES)
-    rows = np.repeat(np.arange(len(counts)), counts)
-    places = np.arange(len(rows)) - offsets_of(counts)[rows]
+    rows, places = enumerate_repeats(counts)
     # No seed: reshuffling a corpus must not change its vocabulary.
     luck = lottery(identities[rows] + places.astype(np.uint64), 0, "tokenizer") / 2.0**64
     drawn = np.repeat(np.arange(len(rows)), (rates[rows] + luck).astype(np.int64))
@@ -38,17 +39,21 @@ def sample_chunks(texts: pa.ChunkedArray, identities: U64, rates: F64) -> tuple[
 def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
     import sentencepiece
 
-    chunks, coverage = _fit_alphabet(chunks, (settings.vocab_size - _RESERVED_PIECES) * 2 // 3)
+    reserved = 256 * settings.byte_fallback + len(RESERVED_TOKENS) + len(settings.special_tokens)
+    chunks, coverage = _fit_alphabet(chunks, (settings.vocab_size - reserved) * 2 // 3)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(chunks),
         model_writer=model,
-        model_type="bpe",
+        model_type=settings.algorithm,
         vocab_size=settings.vocab_size,
         hard_vocab_limit=False,
         character_coverage=coverage,
-        byte_fallback=True,
-        split_digits=True,
+        byte_fallback=settings.byte_fallback,
+        split_digits=settings.digits == "split",
+        control_symbols=settings.special_tokens,
+        # The trainer never makes a piece of a tab.
+        user_defined_symbols=[] if settings.byte_fallback else ["\t"],
         # SentencePiece's defaults would rewrite punctuation, drop spaces and skip long lines.
         normalization_rule_name="identity",
         add_dummy_prefix=False,
@@ -62,15 +67,27 @@ def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
         num_threads=1,
         minloglevel=2,
     )
-    return model.getvalue()
+    if settings.algorithm == "bpe":
+        return model.getvalue()
+    # Libraries add scores up at different precisions. With round ones they find the same best path.
+    proto = parse_model(model.getvalue())
+    for piece in proto.pieces:
+        piece.score = round(piece.score * _SCORE_STEPS) / _SCORE_STEPS
+    return bytes(proto.SerializeToString())
+
+
+def count_characters(chunks: list[str]) -> I64:
+    """By code point."""
+    counts = np.zeros(0x110000, np.int64)
+    for start in range(0, len(chunks), 4096):
+        points = np.frombuffer("".join(chunks[start : start + 4096]).encode("utf-32-le"), np.uint32)
+        np.add.at(counts, points, 1)
+    return counts
 
 
 def _fit_alphabet(chunks: list[str], room: int) -> tuple[list[str], float]:
     """Leave room for merges: characters that do not fit the vocabulary fall back to bytes."""
-    counts = np.zeros(0x110000, np.int64)
-    for start in range(0, len(chunks), 4096):
-        points = np.frombuffer("".join(chunks[start : start + 4096]).encode("utf-32-le"), np.uint32)
-        counts += np.bincount(points, minlength=len(counts))
+    counts = count_characters(chunks)
     present = np.flatnonzero(counts)
     ranked = present[np.argsort(-counts[present], kind="stable")]
     if counts[ranked[:room]].sum() >= _MAX_COVERAGE * counts.sum():

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from corpus_platform.exports.jsonl import FIELDS, encode_jsonl
 
+SCHEMA = pa.schema(dict.fromkeys(FIELDS, pa.string()) | {"quality_score": pa.float32()})
+
 
 @given(
     st.lists(
@@ -16,8 +18,15 @@ from corpus_platform.exports.jsonl import FIELDS, encode_jsonl
 )
 def test_the_kernel_writes_what_json_reads_back(texts):
     rows = [
-        dict.fromkeys(FIELDS) | {"id": f"{n:x}", "text": t, "url": t} for n, t in enumerate(texts)
+        dict.fromkeys(FIELDS)
+        | {
+            "id": f"{n:x}",
+            "text": "x" * 31 * n + t * 9,
+            "url": t or None,
+            "quality_score": [None, 1.0, 0.93][n % 3],
+        }
+        for n, t in enumerate(texts)
     ]
-    encoded = io.BytesIO(encode_jsonl(pa.Table.from_pylist(rows)))
+    encoded = io.BytesIO(encode_jsonl(pa.Table.from_pylist(rows, SCHEMA)))
     lines = zstandard.ZstdDecompressor().stream_reader(encoded, read_across_frames=True).read()
     assert [json.loads(line) for line in lines.splitlines()] == rows

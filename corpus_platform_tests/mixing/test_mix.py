@@ -1,78 +1,109 @@
-from collections import Counter
+"""The mix through a whole build."""
 
-import numpy as np
+from collections import Counter, defaultdict
+
+import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import sentencepiece
 
 from corpus_platform import CorpusError
-from corpus_platform.mixing.budget import allocate
-from corpus_platform.mixing.sampling import draw
-from corpus_platform.mixing.settings import MixSettings
 from corpus_platform_tests.prose import chinese, english
-from corpus_platform_tests.workspace import SMALL_TOKENIZER, released_documents
-
-AVAILABLE = {"news": 9000, "code": 1000}
-
-
-@pytest.mark.parametrize(
-    ("settings", "amounts"),
-    [
-        ({}, AVAILABLE),
-        ({"tokens": "5K"}, {"news": 4500, "code": 500}),
-        ({"tokens": 1001, "weights": {"news": "60%", "code": "40%"}}, {"news": 601, "code": 400}),
-        ({"weights": {"news": 1, "code": 0}}, {"news": 9000, "code": 0}),
-        ({"weights": {"news": 50, "code": 50}}, {"news": 3000, "code": 3000}),
-    ],
+from corpus_platform_tests.workspace import (
+    SMALL_TOKENIZER,
+    packed_rows,
+    ran,
+    released_documents,
+    unpack,
 )
-def test_budgets(settings, amounts):
-    assert allocate(AVAILABLE, MixSettings(**settings)) == amounts
 
 
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        (
-            {"tokens": "10K", "weights": {"news": 6, "code": 4}},
-            "`code` needs 4.0K tokens; 1.0K x max_epochs 3 gives 3.0K",
-        ),
-        ({"weights": {"news": 1}}, "no weight for `code`"),
-        ({"weights": {"news": 1, "cdoe": 1}}, "Did you mean `code`"),
-        ({"weights": {"news": 0, "code": 0}}, "all 0"),
-    ],
-)
-def test_an_impossible_mix_is_explained(settings, message):
-    with pytest.raises(CorpusError, match=message):
-        allocate(AVAILABLE, MixSettings(**settings))
-
-
-@given(st.lists(st.integers(1, 50), min_size=1), st.integers(0, 3000))
-def test_a_draw_is_even_and_leaves_no_room_for_another_document(sizes, amount):
-    sizes = np.array(sizes)
-    uses = draw(sizes, np.arange(len(sizes), dtype=np.uint64), amount, seed=0)
-    assert uses.max() - uses.min() <= 1
-    assert 0 <= amount - uses @ sizes < sizes[uses == uses.min()].min()
-
-
-def test_weights_are_met_in_tokens_and_repeats_are_exported(workspace):
-    workspace.write("news.jsonl", [english(n) for n in range(200)])
-    workspace.write("books.jsonl", [chinese(n) for n in range(40)])
+@pytest.fixture
+def corpus(workspace):
+    workspace.write("news.jsonl", [english(n, 2 + n % 7) for n in range(200)])
+    workspace.write("books.jsonl", [chinese(n, 100) for n in range(3)])
     workspace.configure(
         sources={name: {"path": f"{name}.jsonl", "domain": name} for name in ("news", "books")},
         tokenizer=SMALL_TOKENIZER,
-        mix={"tokens": "12K", "weights": {"news": 0.5, "books": 0.5}},
+        rules=False,
+        dedup=False,
+        pack={"seq_len": 256},
     )
-    release = workspace.build()
-    for row in workspace.query("select domain, sum(uses * tokens) n from documents group by all"):
-        assert (
-            row["n"]
-            == release.config["mix"][row["domain"]]["delivered"]
-            == pytest.approx(6000, abs=100)
-        )
-    uses = {
-        row["id"]: row["uses"]
-        for row in workspace.query("select id, uses from documents where uses > 0")
-    }
-    assert Counter(document["id"] for document in released_documents(release)) == uses
-    assert max(uses.values()) > 1
-    assert released_documents(workspace.build({"seed": 1})) != released_documents(release)
+    return workspace
+
+
+def decoder(release):
+    path = release.path / "tokenizer/tokenizer.model"
+    return sentencepiece.SentencePieceProcessor(str(path)).decode
+
+
+def test_weights_are_met_in_tokens_and_the_ledger_has_every_draw(corpus):
+    corpus.build()
+    order = {"mix": {"tokens": "12K", "weights": {"news": 0.5, "books": 0.5}}}
+    release = corpus.build(order)
+    assert set(ran(release)) == {"mix", "packed", "release"}
+    ledger = corpus.query("select * from documents where uses > 0", order)
+    for domain, account in release.config["mix"].items():
+        drawn = sum(row["drawn_tokens"] for row in ledger if row["domain"] == domain)
+        assert drawn == account["delivered"] == account["ordered"] == 6000
+    documents = released_documents(release)
+    assert Counter(d["id"] for d in documents) == {row["id"]: row["uses"] for row in ledger}
+    [cut] = (row for row in ledger if row["drawn_tokens"] < row["uses"] * row["tokens"])
+    lead = min((d["text"] for d in documents if d["id"] == cut["id"]), key=len)
+    assert cut["text"].startswith(lead)
+    assert sum(len(row["input_ids"]) for row in packed_rows(release)) == 12_000
+    assert len(lead) < len(cut["text"])
+    assert released_documents(corpus.build(order | {"seed": 1})) != documents
+
+
+@pytest.mark.parametrize("strategy", ["best_fit", "concatenate"])
+def test_phases_have_their_own_files_and_lengths_and_lose_nothing(corpus, strategy):
+    phases = [{"name": "short", "share": "20%", "seq_len": 32}, {"name": "long"}]
+    order = {"mix.phases": phases, "pack.strategy": strategy}
+    release = corpus.build(order)
+    for phase, seq_len in zip(release.config["phases"], (32, 256), strict=True):
+        [path] = phase["paths"]["parquet"]
+        rows = pq.read_table(release.path / path)["input_ids"].to_pylist()
+        assert max(map(len, rows)) == phase["seq_len"] == seq_len
+        assert sum(map(len, rows)) == phase["tokens"]
+        assert release.report["mix"]["phases"][phase["name"]]["size"] == phase["tokens"]
+    ledger = corpus.query("select id, text, phases from documents", order)
+    texts, joined = {row["id"]: row["text"] for row in ledger}, defaultdict(str)
+    decode = decoder(release)
+    assert {name: decode(ids) for name, ids in unpack(packed_rows(release)).items()} == texts
+    for document in released_documents(release):
+        joined[document["id"]] += document["text"]
+    assert joined == texts
+    assert {tuple(row["phases"]) for row in ledger} == {("short",), ("long",), ("short", "long")}
+
+
+def test_no_row_holds_a_document_twice(corpus):
+    rows = packed_rows(corpus.build({"mix.epochs.domains.news": 3}))
+    assert all(len(set(row["doc_ids"])) == len(row["doc_ids"]) for row in rows)
+
+
+def test_a_mix_that_whole_documents_cannot_meet_and_a_preset_that_lacks_domains_warn(corpus):
+    release = corpus.build({"mix": {"tokens": 9000, "preset": "llama"}, "pack.seq_len": 4096})
+    messages = {check["check"]: check["message"] for check in release.checks}
+    assert "`books` 0.00% for 5.20%" in messages["mix_missed"]
+    assert "`code`, `encyclopedia`, `papers`, `dialogue`" in messages["preset_incomplete"]
+
+
+def test_the_tokenizers_sample_is_weighted_like_the_mix(corpus):
+    order = {"mix.languages": {"zh": 0.7, "en": 0.3}, "tokenizer.sample_bytes": "40K"}
+    trained_on = corpus.build(order).report["tokenizer"]["trained_on_bytes"]
+    assert trained_on["zh"] / sum(trained_on.values()) == pytest.approx(0.7, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("mix", "cause"),
+    [
+        ({"tokens": 1, "model_size": "7B"}, "not both"),
+        ({"overtraining": 2}, "needs `model_size`"),
+        ({"temperature": 0.5, "weights": {"news": 1}}, "nothing to decide"),
+        ({"phases": [{"name": "a"}, {"name": "b"}]}, "all phases but one"),
+        ({"prefer": "quality"}, "no document has a quality score"),
+    ],
+)
+def test_a_senseless_order_is_refused(corpus, mix, cause):
+    with pytest.raises(CorpusError, match=cause):
+        corpus.build({"mix": mix})

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 import sentencepiece
 import tokenizers
 from transformers import AutoTokenizer
 
+import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.workspace import SMALL_TOKENIZER, packed_rows, released_documents, unpack
@@ -10,7 +13,7 @@ from corpus_platform_tests.workspace import SMALL_TOKENIZER, packed_rows, releas
 AWKWARD = [
     "你好，世界！面积是10²米（约）……",
     "def f(x):\n    if x:\n\t\treturn 1\n\n        pass\n𠮷🙂",
-    "模型用 <|endoftext|> 分隔文档，<s>删除线</s>。<pad><unk><0x41><|pad|>",
+    "模型用 <|endoftext|> 分隔文档，<s>删除线</s>。<pad><unk><0x41><|pad|></s> [INST]",
     "▁ a bar ▁▂▃ chart▁\ufdd0",
 ]
 TEXTS = AWKWARD + bilingual(30)
@@ -40,12 +43,15 @@ def byte_level_tokenizer(path, filler=0):
     tokenizer.save(str(path))
 
 
-@pytest.mark.parametrize("filler", [None, 0, 65_278, 70_000])
-def test_every_text_decodes_exactly_and_auto_tokenizer_gives_our_ids(workspace, filler):
-    if filler is not None:
-        byte_level_tokenizer(workspace.folder / "mine.json", filler)
+CHAT = {"special_tokens": ["<|endoftext|>", "[INST]"], "digits": "whole"}
+
+
+@pytest.mark.parametrize("kind", [{}, CHAT, CHAT | {"algorithm": "unigram"}, 0, 65_278, 70_000])
+def test_every_text_decodes_exactly_and_auto_tokenizer_gives_our_ids(workspace, kind):
+    if isinstance(kind, int):
+        byte_level_tokenizer(workspace.folder / "mine.json", kind)
     release, documents = encoded(
-        workspace, SMALL_TOKENIZER if filler is None else {"from": "mine.json"}
+        workspace, {"from": "mine.json"} if isinstance(kind, int) else SMALL_TOKENIZER | kind
     )
     loaded = AutoTokenizer.from_pretrained(release.path / "tokenizer")
     assert (loaded.eos_token_id, loaded.pad_token_id) == (
@@ -118,3 +124,76 @@ def test_a_bad_tokenizer_is_named(workspace, tokenizer, cause):
     byte_level_tokenizer(workspace.folder / "mine.json")
     with pytest.raises(CorpusError, match=f"tokenizer.from: .*{cause}"):
         encoded(workspace, tokenizer)
+
+
+def model_of(release):
+    return sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
+
+
+@pytest.mark.parametrize(("digits", "pieces"), [("split", list("1000")), ("whole", ["1000"])])
+def test_the_digit_rule(workspace, digits, pieces):
+    texts = [f"{text}共1000人" for text in bilingual(30)]
+    release, _ = encoded(workspace, SMALL_TOKENIZER | {"digits": digits}, texts)
+    assert model_of(release).encode("1000", out_type=str) == pieces
+
+
+def test_special_tokens_get_ids_of_their_own(workspace):
+    release, _ = encoded(workspace, SMALL_TOKENIZER | CHAT)
+    loaded = AutoTokenizer.from_pretrained(release.path / "tokenizer")
+    assert loaded.convert_tokens_to_ids(CHAT["special_tokens"]) == [4, 5]
+
+
+def test_without_byte_fallback_a_rare_symbol_is_one_token(workspace):
+    texts = [f"{text}\n\t." for text in bilingual(90)] + ["鱻"]
+    release, documents = encoded(workspace, SMALL_TOKENIZER | {"byte_fallback": False}, texts)
+    assert documents["鱻"] == [model_of(release).unk_id(), release.config["eos_id"]]
+    assert model_of(release).decode(documents[texts[0]]) == texts[0]
+
+
+def english_model(workspace, algorithm):
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(english(n) for n in range(60)),
+        model_prefix=str(workspace.folder / "english"),
+        model_type=algorithm,
+        vocab_size=340,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        minloglevel=2,
+    )
+    return sentencepiece.SentencePieceProcessor(str(workspace.folder / "english.model"))
+
+
+@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
+def test_extending_a_model_fixes_its_fit_and_keeps_its_ids(workspace, algorithm):
+    base, texts = english_model(workspace, algorithm), bilingual(80)
+    before, _ = encoded(workspace, {"from": "english.model"}, texts)
+    [misfit] = (check for check in before.checks if check["language"] == "zh")
+    assert misfit["check"] == "tokenizer_fit"
+    after, documents = encoded(workspace, {"from": "english.model", "extend": 250}, texts)
+    assert not [check for check in after.checks if check["language"] == "zh"]
+    model, loaded = model_of(after), AutoTokenizer.from_pretrained(after.path / "tokenizer")
+    assert model.id_to_piece(list(range(340))) == base.id_to_piece(list(range(340)))
+    assert len(model) - 340 == after.report["tokenizer"]["added_pieces"] <= 250
+    assert documents[english(0)][:-1] == base.encode(english(0))
+    for text, ids in documents.items():
+        assert model.encode(text) == loaded.encode(text) == ids[:-1]
+        assert model.decode(ids) == text
+
+
+def test_comparing_sizes_and_an_outside_tokenizer(workspace):
+    byte_level_tokenizer(workspace.folder / "bytes.json", filler=50)
+    workspace.write("data/a.jsonl", bilingual(200))
+    workspace.configure(**VERBATIM)
+    options = ("--size", "400,0.8K", "--with", "bytes.json", "--hidden-size", 10)
+    result = json.loads(workspace.run("tokenizer", "compare", ".", *options, "--json").stdout)
+    assert result == corpus_platform.compare_tokenizers(
+        workspace.recipe, sizes=[400, 800], others=["bytes.json"], hidden_size=10, workers=1
+    )
+    small, large, plain = result["tokenizers"].values()
+    assert plain["languages"]["zh"] == 1 < small["languages"]["zh"] < large["languages"]["zh"]
+    assert plain["character_coverage"] < small["character_coverage"] < 1
+    assert plain["byte_fallback_share"] > small["byte_fallback_share"] > 0
+    assert (large["character_coverage"], large["byte_fallback_share"]) == (1, 0)
+    assert plain["unused_pieces"] > 50
+    assert small["embedding_parameters"] == 4000
+    assert not workspace.recipe.with_suffix(".lock").exists()

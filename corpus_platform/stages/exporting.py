@@ -1,0 +1,162 @@
+"""The data files of a release, in each format that the recipe asks for."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from corpus_platform.core.arrays import byte_lengths, constant, numbers, replace_rows, whole
+from corpus_platform.exports.jsonl import FIELDS, LINE_OVERHEAD, encode_jsonl
+from corpus_platform.exports.streams import SUFFIXES, index_files
+from corpus_platform.stages import curated, joining, mix, packed
+from corpus_platform.stages.dealing import Lot, deal
+from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.joining import DATA, Span
+from corpus_platform.stages.mix import Series
+from corpus_platform.stages.raw import RECORDS
+from corpus_platform.stages.task import Planned, Stats, Task
+from corpus_platform.stages.tokens import Tokenizer, read_tokens, token_inputs, tokenizer_of
+from corpus_platform.store.store import Output
+from corpus_platform.store.stored import Stored, side_by_side
+from corpus_platform.tokenizing.encoding import reference_codec
+
+# By path in the release.
+Files = dict[str, Stored]
+
+
+def data_files(graph: Graph) -> Generator[list[Planned], None, dict[Series, Files]]:
+    """Yields the rounds of the `release` stage that write them."""
+    recipe = graph.recipe
+    if "jsonl" in recipe.export:
+        yield from _document_lots(graph)
+    widths = packed.stream_widths(graph) if recipe.tokenizer else {}
+    files: dict[Series, Files] = {}
+    # For each task: the series, and the path of each file that it writes.
+    tasks: list[tuple[Task, Series, dict[str, str]]] = []
+    for series, facts in mix.series_of(graph):
+        own = files[series] = {}
+        for export in ["jsonl"] * ("jsonl" in recipe.export) + list(widths):
+            stems = [series.stem(index) for index in range(len(facts["lots"]))]
+            lots = [
+                graph.receipt("packed", packed.stream_part(widths[export], stem))
+                if export in widths
+                else graph.receipt("release", stem)
+                for stem in stems
+            ]
+            for index, spans in enumerate(joining.cut_files(lots, recipe.pack.file_bytes)):
+                stem = _path_stem(export, series, index)
+                data, *indexes = SUFFIXES.get(export, (".jsonl.zst",))
+                if file := joining.whole_lot(spans):
+                    own[stem + data] = file
+                else:
+                    task = Task(stem, joining.join, {"spans": spans})
+                    tasks.append((task, series, {DATA: stem + data}))
+                if indexes:
+                    arguments = {"spans": spans, "export": export, "width": widths[export]}
+                    task = Task(f"{stem}+index", write_index, arguments)
+                    tasks.append((task, series, {_name(end): stem + end for end in indexes}))
+    yield [task for task, _, _ in tasks]
+    for task, series, paths in tasks:
+        files[series] |= {path: graph.file("release", task.part, n) for n, path in paths.items()}
+    for series, facts in packed.planned_series(graph).items():
+        for stem in map(series.stem, range(len(facts["lots"]))):
+            files[series][f"parquet/{stem}.parquet"] = graph.file("packed", stem, packed.ROWS)
+    return {series: dict(sorted(own.items())) for series, own in files.items()}
+
+
+def _path_stem(export: str, series: Series, index: int) -> str:
+    """Megatron names a file by its prefix, and nanotron reads a whole folder."""
+    return {
+        "megatron": f"megatron/{series.name}-{index:05d}",
+        "nanotron": f"nanotron/{series.name}/{index:05d}",
+    }.get(export, f"{export}/{series.stem(index)}")
+
+
+def _name(suffix: str) -> str:
+    return suffix.rpartition(".")[2]
+
+
+def write_index(out: Output, *, spans: list[Span], export: str, width: int) -> Stats:
+    lengths = [
+        numbers(span.files[packed.LENGTHS].column("tokens"))[slice(*span.rows)] for span in spans
+    ]
+    for suffix, content in index_files(export, np.concatenate(lengths), width).items():
+        out.write(_name(suffix), content)
+    return {}
+
+
+def _document_lots(graph: Graph) -> Generator[list[Planned], None, None]:
+    with_parts = {
+        graph.shards[index]
+        for _, facts in mix.series_of(graph)
+        for index in facts["partial_shards"]
+    }
+
+    def inputs(shard: Shard) -> dict[str, Any]:
+        return {
+            "text": curated.text_inputs(graph, shard),
+            "records": graph.file("cleaned", shard, RECORDS),
+            "candidates": graph.file("curated", shard, curated.CANDIDATES),
+            "source": shard.source,
+            "encoded": (tokenizer_of(graph), token_inputs(graph, shard))
+            if shard in with_parts
+            else None,
+        }
+
+    lots = yield from deal(graph, "release", graph.receipt("mix", mix.PART), load_documents, inputs)
+    yield [
+        Task(name, write_documents, {"lot": lot, "block_bytes": joining.block_bytes(graph)})
+        for own in lots.values()
+        for name, lot in own.items()
+    ]
+
+
+def load_documents(
+    draws: pa.Table,
+    *,
+    text: dict[str, Any],
+    records: Stored,
+    candidates: Stored,
+    source: str,
+    encoded: tuple[Tokenizer, dict[str, Any]] | None,
+) -> pa.Table:
+    rows = records.rows or 0
+    table = side_by_side(
+        pa.table({"source": constant(source, rows), "quality_score": pa.nulls(rows, pa.float32())}),
+        curated.released_text(**text).select(["text"]),
+        records.table(["id", "url", "date"]),
+        candidates.table(),
+    )
+    table = table.select(FIELDS).take(draws["row"])
+    if not encoded:
+        return table
+    return side_by_side(table, pa.table({"text": _drawn_text(table["text"], draws, *encoded)}))
+
+
+def _drawn_text(
+    texts: pa.ChunkedArray, draws: pa.Table, tokenizer: Tokenizer, inputs: dict[str, Any]
+) -> pa.Array:
+    """A draw of part of a document gets the characters that its tokens complete."""
+    tokens, decode = (
+        read_tokens(**inputs),
+        reference_codec(tokenizer.read(), tokenizer.reference)[1],
+    )
+    places, parts = np.flatnonzero(numbers(draws["is_partial"])), []
+    for place, draw in zip(places.tolist(), draws.take(places).to_pylist(), strict=True):
+        ids = np.frombuffer(tokens[draw["row"]].as_buffer(), f"<u{inputs['width']}")
+        start, end = (
+            len(decode(ids[:count].tolist()).rstrip("\ufffd")) if count < len(ids) else None
+            for count in (draw["start"], draw["end"])
+        )
+        parts.append(texts[place].as_py()[start:end])
+    return replace_rows(whole(texts), places, parts)
+
+
+def write_documents(out: Output, *, lot: Lot, block_bytes: int) -> Stats:
+    documents, order = lot.gather()
+    documents = documents.combine_chunks()
+    sizes = byte_lengths(documents["text"])[order] + LINE_OVERHEAD
+    return joining.write_blocks(
+        out, sizes, block_bytes, lambda a, b: encode_jsonl(documents.take(order[a:b]))
+    )
