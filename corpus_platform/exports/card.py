@@ -22,7 +22,8 @@ def data_card(config: dict[str, Any], report: dict[str, Any]) -> str:
         "",
         f"{funnel['documents_out']:,} documents ({short_bytes(funnel['bytes_out'])}) kept of "
         f"{funnel['documents_in']:,}. `dataset_config.json` lists every file and the recipe; "
-        "`report.json` accounts for the rest.",
+        "`report.json` accounts for the rest. `licenses.json` and `ATTRIBUTION.md` give each "
+        "source's terms.",
         "",
         "| Source | Licence | Documents kept |",
         "|---|---|--:|",

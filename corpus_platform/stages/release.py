@@ -10,7 +10,7 @@ from corpus_platform.core.hashing import digest_value
 from corpus_platform.exports.card import data_card
 from corpus_platform.exports.jsonl import JSONL_CARD
 from corpus_platform.exports.report_page import report_page
-from corpus_platform.stages import curated, mix, tokenizer
+from corpus_platform.stages import curated, mix, origins, tokenizer
 from corpus_platform.stages.exporting import Files, data_files
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.mix import Series
@@ -35,6 +35,7 @@ def rounds(graph: Graph) -> Rounds:
     arguments = {
         "files": files,
         "series": [_describe_series(graph, series, own) for series, own in by_series.items()],
+        "notices": origins.files(graph),
         "recipe": recipe.model_dump(mode="json"),
         "report": summarise(graph),
     }
@@ -73,6 +74,7 @@ def publish(
     *,
     files: dict[str, Stored],
     series: list[Stats],
+    notices: dict[str, str],
     recipe: dict[str, Any],
     report: dict[str, Any],
     shelf: Shelf,
@@ -90,6 +92,7 @@ def publish(
         listed[releases.REPORT] = add(releases.REPORT, _json(header | report))
         listed[releases.PAGE] = add(releases.PAGE, report_page(config, report))
         listed["README.md"] = add("README.md", data_card(config, report).encode())
+        listed |= {name: add(name, text.encode()) for name, text in notices.items()}
         if "jsonl" in config["paths"]:
             listed["jsonl/README.md"] = add("jsonl/README.md", JSONL_CARD)
         add(releases.CONFIG, _json(config | {"files": listed}))

@@ -61,11 +61,7 @@ def find_files(graph: Graph, origin: str) -> dict[str, Resource]:
 
 
 def synthetic_sources(graph: Graph) -> list[str]:
-    return [
-        name
-        for name, source in graph.recipe.sources.items()
-        if getattr(source, "is_synthetic", False)
-    ]
+    return [name for name, source in graph.recipe.sources.items() if source.is_synthetic]
 
 
 def _training(graph: Graph, settings: TokenizerSettings, base: dict[str, Resource]) -> Rounds:
