@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corpus_platform.api import (
         build,
+        compare_tokenizers,
         crawl,
         diff,
         explain,
@@ -35,6 +36,7 @@ __all__ = [
     "Release",
     "Signal",
     "build",
+    "compare_tokenizers",
     "crawl",
     "diff",
     "explain",

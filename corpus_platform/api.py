@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from corpus_platform.engines.processes import ProcessPool
-from corpus_platform.insight import collecting, comparing, explaining, previewing, versions
+from corpus_platform.insight import (
+    collecting,
+    comparing,
+    explaining,
+    previewing,
+    tokenizers,
+    versions,
+)
 from corpus_platform.insight import query as querying
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
@@ -61,6 +68,22 @@ def build(
 def retrain(recipe: Location, **options: Any) -> BuiltRelease:
     """Like `build`, but train what is pinned again on today's corpus, and pin that."""
     return build(recipe, retrain=True, **options)
+
+
+def compare_tokenizers(
+    recipe: Location,
+    *,
+    sizes: Sequence[int | str] | None = None,
+    others: Sequence[str] = (),
+    hidden_size: int = 4096,
+    workers: int | None = None,
+    observer: Observer | None = None,
+    **where: Unpack[Where],
+) -> dict[str, Any]:
+    """Vocabulary sizes (default: 32K, 64K, 96K) and outside tokenizers, on the recipe's mix."""
+    graph, engine = Graph.open(recipe, **where), ProcessPool(workers)
+    sizes = tokenizers.DEFAULT_SIZES if sizes is None else sizes
+    return tokenizers.compare(graph, engine, observer or Observer(), sizes, others, hidden_size)
 
 
 def plan(recipe: Location, **where: Unpack[Where]) -> dict[str, StagePlan]:

@@ -16,6 +16,7 @@ from corpus_platform.cli import (
     preview,
     query,
     releases,
+    tokenizer,
 )
 from corpus_platform.cli.terminal import say
 from corpus_platform.core.errors import CorpusError
@@ -45,6 +46,7 @@ for command in (
     gc.gc,
 ):
     app.command()(command)
+app.add_typer(tokenizer.app, name="tokenizer")
 
 
 def main() -> None:

@@ -53,7 +53,7 @@ class Recipe(Settings):
     mix: Section[MixSettings] = MixSettings()
     pack: Section[PackSettings] = PackSettings()
     export: Annotated[
-        list[Annotated[Literal["jsonl", "parquet"], AnyCase]],
+        list[Annotated[Literal["jsonl", "parquet", "megatron", "nanotron"], AnyCase]],
         BeforeValidator(_words),
         Field(min_length=1),
     ] = ["jsonl", "parquet"]

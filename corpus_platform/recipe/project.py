@@ -19,7 +19,19 @@ from corpus_platform.sources.records import RECORD_SCHEMA
 
 # The ledger's own columns, which a plug-in's signal may not shadow.
 _TAKEN = frozenset(RECORD_SCHEMA.names) | {
-    *("source", "shard", "text", "kept", "split", "uses", "tokens", "language", "languages"),
+    *(
+        "source",
+        "shard",
+        "text",
+        "kept",
+        "split",
+        "uses",
+        "tokens",
+        "drawn_tokens",
+        "phases",
+        "language",
+        "languages",
+    ),
     *("domain", "domains", "defaults", "drop_stage", "drop_reason", "drop_value", "drop_bound"),
     *("failed_rules", "duplicate_of", "similarity", "perplexity", "quality_score", "changes"),
     *("language_shares", "target_language_share", "chinese_script", "looks_like_code"),
@@ -118,9 +130,9 @@ def _check_reference(recipe: Recipe, document: Document) -> None:
 def _check_needs_tokenizer(recipe: Recipe, document: Document) -> None:
     if recipe.tokenizer:
         return
-    if recipe.mix.tokens:
+    if key := recipe.mix.needs_tokens:
         cause = "a budget in tokens needs a tokenizer, and `tokenizer` is false."
-        raise RecipeError(document.error(("mix", "tokens"), cause))
+        raise RecipeError(document.error(("mix", key), cause))
     if "jsonl" not in recipe.export:
         cause = "without a tokenizer only `jsonl` can be written."
         raise RecipeError(document.error(("export",), cause))

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from corpus_platform.core.arrays import numbers, whole
 from corpus_platform.packing.health import classify_tokens, scan_rows
-from corpus_platform.stages import mix, packed, tokenizer
+from corpus_platform.stages import packed, tokenizer
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.task import Stats, Task
@@ -36,8 +36,7 @@ def rounds(graph: Graph) -> Rounds:
     if not graph.recipe.tokenizer or "parquet" not in graph.recipe.export:
         return
     trained = graph.receipt("tokenizer", tokenizer.PART)
-    names = [lot["name"] for lot in graph.receipt("mix", mix.PART).stats["lots"]]
-    lots = {name: graph.receipt("packed", name) for name in names}
+    lots = packed.lots(graph)
     arguments = {"definition": trained.files[JSON], "eos_id": trained.stats["vocabulary"]["eos_id"]}
     yield [Task("tokens", classify, arguments)]
     shared = {"kinds": graph.file("health", "tokens", _KINDS), "batches": -(-BATCHES // len(lots))}

@@ -12,6 +12,7 @@ from corpus_platform.stages import (
     health,
     mix,
     origins,
+    packed,
     samples,
     takedowns,
     tally,
@@ -25,8 +26,6 @@ _DROP_STAGES = ("raw", "cleaned", "filtered", "duplicates", "curated")
 def summarise(graph: Graph) -> dict[str, Any]:
     """The content of report.json. It follows from the inputs alone: no date, no timing."""
     books = curated.groups(graph)
-    mixed = graph.receipt("mix", mix.PART).stats
-    packs = [found.stats for found in graph.receipts["packed"].values() if "rows" in found.stats]
 
     def by(key: str) -> dict[str, Any]:
         parts: dict[str, list[tally.Group]] = {}
@@ -51,8 +50,8 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "tokenizer": graph.receipt("tokenizer", tokenizer.PART).stats
         if graph.recipe.tokenizer
         else None,
-        "mix": {name: value for name, value in mixed.items() if name != "lots"},
-        "packing": _sum(packs) or None,
+        "mix": mix.summary(graph),
+        "packing": packed.summary(graph),
         "health": health.summary(graph),
         **samples.summary(graph),
         "checks": [asdict(finding) for finding in checks.findings(graph)],

@@ -10,9 +10,10 @@ from typing import Any
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from corpus_platform.core.errors import StoreError
-from corpus_platform.core.files import write_atomically
+from corpus_platform.core.files import drafting, write_atomically
 from corpus_platform.core.hashing import digest_bytes
 from corpus_platform.store.stored import DamagedFileError, Receipt, Stored
 
@@ -116,6 +117,15 @@ class Output:
     def write(self, name: str, data: bytes | pa.Buffer, rows: int | None = None) -> None:
         write_atomically(self.folder / name, data)
         self.files[name] = (digest_bytes(data), len(data), rows)
+
+    def write_stream(self, name: str, chunks: Iterable[Any], rows: int | None = None) -> None:
+        """Buffers one after another, without joining them in memory."""
+        state, size = xxhash.xxh3_128(), 0
+        with drafting(self.folder / name) as file:
+            for chunk in chunks:
+                state.update(chunk)
+                size += file.write(chunk)
+        self.files[name] = (state.hexdigest(), size, rows)
 
     def write_table(self, name: str, table: pa.Table | dict[str, Any]) -> None:
         table, sink = pa.table(table) if isinstance(table, dict) else table, pa.BufferOutputStream()
