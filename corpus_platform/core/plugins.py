@@ -14,7 +14,6 @@ from pydantic import ValidationError
 
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.settings import Resource, Settings
-from corpus_platform.core.startup import allow_pandas
 
 T = TypeVar("T", bound=Settings)
 
@@ -91,7 +90,6 @@ def _load(module_name: str, source: Resource) -> ModuleType:
     """Named by digest and run from source, so that a long-lived process sees every edit."""
     name = f"{module_name}_{source.digest}"
     if name not in sys.modules:
-        allow_pandas()
         is_package = source.path.name == "__init__.py"
         root = str(source.path.parents[module_name.count(".") + is_package])
         if root not in sys.path:

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from types import FrameType
 
 
 def start_lean() -> None:
@@ -12,11 +14,27 @@ def start_lean() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports and record parsing make many objects and few cycles.
     gc.set_threshold(200_000)
-    # Arrow imports pandas for its first array, only to see whether the array is one of pandas's.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _NoPandasForArrow())
 
 
-def allow_pandas() -> None:
-    """Call before running code that is not ours."""
-    if "pandas" in sys.modules and sys.modules["pandas"] is None:
-        del sys.modules["pandas"]
+class _NoPandasForArrow:
+    """Arrow imports pandas for its first array, only to see whether the array is one of pandas's.
+
+    Anyone else, such as a plug-in, imports it as usual.
+    """
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name != "pandas":
+            return
+        packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in _callers())
+        importer = next(name for name in packages if "importlib" not in name)
+        if importer in ("corpus_platform", "pyarrow"):
+            raise ModuleNotFoundError(name=name)
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_globals is not globals():
+            yield frame
+        frame = frame.f_back
