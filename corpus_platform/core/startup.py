@@ -26,9 +26,10 @@ class _NoPandasForArrow:
     def find_spec(self, name: str, *_: object) -> None:
         if name != "pandas":
             return
-        packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in _callers())
-        importer = next(name for name in packages if "importlib" not in name)
-        if importer in ("corpus_platform", "pyarrow"):
+        modules = (frame.f_globals.get("__name__", "") for frame in _callers())
+        # Arrow's compiled code has no frame, so it appears as its caller.
+        importer = next(module for module in modules if "importlib" not in module)
+        if importer.startswith(("corpus_platform.", "pyarrow.compute")):
             raise ModuleNotFoundError(name=name)
 
 
