@@ -1,5 +1,6 @@
 """`corpus build` and `corpus retrain`."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -47,20 +48,33 @@ def retrain(
 
 
 def _run(recipe: RecipePath, json: bool, **options: Any) -> None:
-    from corpus_platform import api
-    from corpus_platform.cli.progress import Progress
-    from corpus_platform.stages.building import BlockedError
-
-    try:
-        release = api.build(recipe, observer=Progress(), **options)
-    except BlockedError as blocked:
-        release = blocked.release
+    release = (_build_as_run if os.environ.get("DAGSTER_HOME") else _build)(recipe, **options)
     (_show_json if json else _show_summary)(release)
     for check in release.checks:
         say(f"{'Blocked' if check['blocking'] else 'Warning'}: {check['message']}")
     if release.blocked:
         say("The release was written, but did not become current.")
         raise typer.Exit(BLOCKED_EXIT)
+
+
+def _build(recipe: RecipePath, **options: Any) -> "BuiltRelease":
+    from corpus_platform import api
+    from corpus_platform.cli.progress import Progress
+    from corpus_platform.stages.building import BlockedError
+
+    try:
+        return api.build(recipe, observer=Progress(), **options)
+    except BlockedError as blocked:
+        return blocked.release
+
+
+def _build_as_run(recipe: RecipePath, workers: int | None, **options: Any) -> "BuiltRelease":
+    from corpus_platform.cli.progress import Progress
+    from corpus_platform.engines.processes import ProcessPool
+    from corpus_platform.orchestration import command_line
+    from corpus_platform.stages.graph import Graph
+
+    return command_line.build(Graph.open(recipe, **options), ProcessPool(workers), Progress())
 
 
 def _show_json(release: "BuiltRelease") -> None:

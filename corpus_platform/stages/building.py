@@ -7,7 +7,7 @@ from typing import Any
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.engines.engine import Engine
-from corpus_platform.stages import curated, history, tally
+from corpus_platform.stages import checks, curated, history, provenance, tally
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.pinning import save_pins
 from corpus_platform.stages.release import release_of
@@ -42,11 +42,8 @@ class BlockedError(CorpusError):
 
 
 def build(graph: Graph, engine: Engine, observer: Observer) -> BuiltRelease:
-    graph.store.create()
-    runner = Runner(graph, engine, observer)
-    with closing(engine):
-        outcomes = runner.run()
-    return conclude(graph, outcomes)
+    with graph.store.in_use(), closing(engine):
+        return conclude(graph, Runner(graph, engine, observer).run())
 
 
 def conclude(graph: Graph, outcomes: Outcomes) -> BuiltRelease:
@@ -59,10 +56,12 @@ def conclude(graph: Graph, outcomes: Outcomes) -> BuiltRelease:
     tasks = {
         stage: {"ran": count["ran"], "cached": count["cached"]} for stage, count in states.items()
     }
-    built = BuiltRelease(release.path, tasks, _pins(graph), release.report["checks"])
+    built = BuiltRelease(release.path, tasks, _pins(graph), checks.of_release(graph, release))
+    provenance.record(graph, release)
     if built.blocked:
         raise BlockedError(built)
     save_pins(graph)
+    checks.remember_replaced(graph, built)
     graph.shelf.make_current(built.version)
     return built
 

@@ -1,5 +1,6 @@
 """What a check reports when it fails."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -17,3 +18,8 @@ class Finding:
     language: str | None = None
     rate: float | None = None
     expected: tuple[float, float] | None = None
+
+
+def some_of(names: Sequence[str], shown: int = 5) -> str:
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

@@ -1,6 +1,6 @@
 """Walking the stage table: finding what is cached, and running what is not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,6 +19,10 @@ class Outcome:
     state: State
     task: Planned
     key: str | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.state in ("cached", "ran")
 
 
 # By stage and part.
@@ -48,7 +52,19 @@ class Runner:
     _ran: set[str] = field(default_factory=set)
 
     def run(self, through: str | None = None) -> Outcomes:
-        """Go through the stages, up to the one named. A damaged file is made again."""
+        """Go through the stages, up to the one named."""
+        for _ in self.stages(through):
+            pass
+        return self.outcomes
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.outcomes) == len(STAGES) and all(
+            outcome.is_done for own in self.outcomes.values() for outcome in own.values()
+        )
+
+    def stages(self, through: str | None = None) -> Iterator[Stage]:
+        """Yields each stage as it ends. A damaged file is made again, from the first stage on."""
         last = next((n for n, stage in enumerate(STAGES) if stage.name == through), len(STAGES))
         remade: set[str] = set()
         while True:
@@ -56,13 +72,14 @@ class Runner:
             try:
                 for stage in STAGES[: last + 1]:
                     self._run_stage(stage)
+                    yield stage
             except DamagedFileError as damage:
                 if not self.engine or damage.path in remade:
                     raise
                 remade.add(damage.path)
                 self.graph.store.forget(damage.path)
             else:
-                return self.outcomes
+                return
 
     def _run_stage(self, stage: Stage) -> None:
         outcomes = self.outcomes[stage.name] = {}

@@ -1,0 +1,1 @@
+"""The Dagster front end. No other folder imports Dagster."""

@@ -1,0 +1,112 @@
+"""The assets of a recipe, drawn from the stage table."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+import dagster as dg
+
+from corpus_platform.recipe.model import Recipe
+from corpus_platform.recipe.source import Source
+from corpus_platform.stages.table import STAGES, Scope, Stage
+
+PLACES = {stage.name: place for place, stage in enumerate(STAGES)}
+LAST_OF_SOURCE = [stage for stage in STAGES if stage.scope is Scope.SOURCE_SHARD][-1]
+
+
+@dataclass(frozen=True)
+class Asset:
+    """A stage, or one source's part of it."""
+
+    stage: Stage
+    source: str | None = None
+
+    @property
+    def key(self) -> dg.AssetKey:
+        return dg.AssetKey([self.source, self.stage.name] if self.source else [self.stage.name])
+
+    @property
+    def partitions_name(self) -> str | None:
+        return {
+            Scope.SOURCE_SHARD: f"shards of {self.source}",
+            Scope.SHARD: "shards",
+            Scope.OUTPUT_SHARD: "output shards",
+        }.get(self.stage.scope)
+
+
+RELEASE = Asset(STAGES[-1])
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """All that Dagster's definitions take from a recipe. When it changes, they are reloaded."""
+
+    sources: dict[str, dict[str, str]]
+    """What is shown of each."""
+    automatic: bool = True
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Catalog":
+        sources = {name: _facts(source) for name, source in recipe.sources.items()}
+        return cls(sources, recipe.orchestration.automatic)
+
+    def assets_of(self, stage: Stage) -> list[Asset]:
+        if stage.scope is Scope.SOURCE_SHARD:
+            return [Asset(stage, source) for source in self.sources]
+        return [Asset(stage)]
+
+    @property
+    def assets(self) -> list[Asset]:
+        return [asset for stage in STAGES for asset in self.assets_of(stage)]
+
+    def specs(self) -> Iterator[dg.AssetSpec]:
+        for asset in self.assets:
+            stage, name = asset.stage, asset.partitions_name
+            metadata: dict[str, Any] = dict(self.sources[asset.source]) if asset.source else {}
+            if stage.sections:
+                metadata["recipe sections"] = ", ".join(stage.sections)
+            yield dg.AssetSpec(
+                asset.key,
+                deps=[upstream.key for upstream in self._upstream(asset)],
+                description=stage.description,
+                group_name=self._group(asset),
+                kinds={"python", "json" if asset == RELEASE else "parquet"},
+                metadata=metadata,
+                partitions_def=dg.DynamicPartitionsDefinition(name=name) if name else None,
+                skippable=True,
+            )
+
+    def _upstream(self, asset: Asset) -> Iterator[Asset]:
+        for stage in (STAGES[PLACES[name]] for name in asset.stage.upstream):
+            if asset.source and stage.scope is Scope.SOURCE_SHARD:
+                yield Asset(stage, asset.source)
+            else:
+                yield from self.assets_of(stage)
+
+    def _group(self, asset: Asset) -> str:
+        if not asset.source:
+            return "models" if PLACES[asset.stage.name] < PLACES[LAST_OF_SOURCE.name] else "corpus"
+        # Dagster's group names are ASCII. The assets inside keep the source's own name.
+        name = re.sub(r"[.\-]", "_", asset.source)
+        if not name.isascii() or (name != asset.source and name in self.sources):
+            name = f"source_{list(self.sources).index(asset.source) + 1}"
+        return f"sources/{name}"
+
+
+def _facts(source: Source) -> dict[str, str]:
+    return {
+        "licence": str(source.license or "not stated"),
+        "origin": ", ".join(map(_without_secrets, source.path)),
+        "level": source.level,
+        "domain": source.domain or "detected",
+    }
+
+
+def _without_secrets(path: str) -> str:
+    """A URL may carry a password or a signature."""
+    if "://" not in path:
+        return path
+    url = urlsplit(path)
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"

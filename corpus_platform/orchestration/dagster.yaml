@@ -1,0 +1,16 @@
+# Dagster's settings. `corpus ui` copies them into a DAGSTER_HOME that has none.
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+run_queue:
+  # A run uses every core.
+  max_concurrent_runs: 2
+  dequeue_interval_seconds: 1
+sensors:
+  use_threads: true
+  num_workers: 2
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1

@@ -1,0 +1,72 @@
+"""What a run from the UI was asked for, and the tasks that this takes."""
+
+from dataclasses import dataclass, field
+
+import dagster as dg
+
+from corpus_platform.orchestration.catalog import PLACES, Asset, Catalog
+from corpus_platform.orchestration.partitions import Partition, key_of, shard_of
+from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.table import STAGES, Scope, Stage
+
+# Shards by name, or None for all of a stage.
+_Need = set[str] | None
+
+
+@dataclass
+class Selection:
+    assets: list[Asset]
+    keys: set[str] | None
+    """The partitions, or None for all."""
+    _shards: list[Shard] | None = None
+    _names: set[str] = field(default_factory=set)
+    _needs: dict[str, _Need] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, context: dg.AssetExecutionContext, catalog: Catalog) -> "Selection":
+        assets = [asset for asset in catalog.assets if asset.key in context.selected_asset_keys]
+        is_partial = context.has_partition_key or context.has_partition_key_range
+        return cls(assets, set(context.partition_keys) if is_partial else None)
+
+    def holds(self, partition: Partition) -> bool:
+        has_key = self.keys is None or partition.key is None or partition.key in self.keys
+        return has_key and partition.asset in self.assets
+
+    def ends_by(self, stage: Stage) -> bool:
+        return all(PLACES[asset.stage.name] <= PLACES[stage.name] for asset in self.assets)
+
+    def wants(self, graph: Graph, stage: Stage, part: str) -> bool:
+        """The selected tasks, and those upstream that they cannot run without."""
+        # Reading a large file splits it, which replaces the list of shards.
+        if self._shards is not graph.shards:
+            self._shards, self._names = graph.shards, {shard.name for shard in graph.shards}
+            self._needs = self._find_needs(graph.shards)
+        need = self._needs.get(stage.name, set())
+        if not need:
+            return need is None
+        return (shard := shard_of(part, self._names)) is None or shard in need
+
+    def _find_needs(self, shards: list[Shard]) -> dict[str, _Need]:
+        needs: dict[str, _Need] = {}
+
+        def add(stage: Stage, names: _Need) -> None:
+            known = needs.get(stage.name, set())
+            per_shard = stage.scope in (Scope.SOURCE_SHARD, Scope.SHARD)
+            is_all = not per_shard or known is None or names is None
+            needs[stage.name] = None if is_all else {*(known or ()), *(names or ())}
+
+        # One task reads all parts of a file, so it is needed for any of them.
+        files = {key.rpartition("#")[0] for key in self.keys or ()}
+        for asset in self.assets:
+            keys = {
+                shard.name: key_of(asset.stage, shard)
+                for shard in shards
+                if asset.source in (None, shard.source)
+            }
+            add(asset.stage, {n for n, key in keys.items() if not self.keys or key in self.keys})
+            if reads := {name for name, key in keys.items() if key in files}:
+                add(STAGES[0], reads)
+        for stage in reversed(STAGES):
+            for name in stage.upstream if stage.name in needs else ():
+                add(STAGES[PLACES[name]], needs[stage.name])
+        return needs

@@ -1,0 +1,1 @@
+corpus_platform/orchestration/dagster.yaml
