@@ -1,10 +1,11 @@
 """`corpus build` and `corpus retrain`."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from corpus_platform.cli.diff import show_smoke
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 BLOCKED_EXIT = 3
 
+Smoke = Annotated[
+    bool, typer.Option("--smoke", help="Build a fixed sample, apart from the real releases.")
+]
+
 
 def build(
     recipe: RecipePath,
@@ -21,10 +26,19 @@ def build(
     workers: Workers = None,
     store: StorePath = None,
     lock: LockPath = None,
+    smoke: Smoke = False,
     json: Json = False,
 ) -> None:
     """Build what is stale, and publish a release."""
-    _run(recipe, json, overrides=overrides or (), workers=workers, store=store, lock=lock)
+    _run(
+        recipe,
+        json,
+        overrides=overrides or (),
+        workers=workers,
+        store=store,
+        lock=lock,
+        smoke=smoke,
+    )
 
 
 def retrain(
@@ -47,9 +61,17 @@ def retrain(
     )
 
 
-def _run(recipe: RecipePath, json: bool, **options: Any) -> None:
-    release = (_build_as_run if os.environ.get("DAGSTER_HOME") else _build)(recipe, **options)
-    (_show_json if json else _show_summary)(release)
+def _run(recipe: RecipePath, json: bool, smoke: bool = False, **options: Any) -> None:
+    if os.environ.get("DAGSTER_HOME") and not smoke:
+        release = _build_as_run(recipe, **options)
+    else:
+        release = _build(recipe, smoke=smoke, **options)
+    if json:
+        _show_json(release, smoke)
+    else:
+        _show_summary(release)
+        if smoke:
+            show_smoke(release)
     for check in release.checks:
         say(f"{'Blocked' if check['blocking'] else 'Warning'}: {check['message']}")
     if release.blocked:
@@ -77,7 +99,12 @@ def _build_as_run(recipe: RecipePath, workers: int | None, **options: Any) -> "B
     return command_line.build(Graph.open(recipe, **options), ProcessPool(workers), Progress())
 
 
-def _show_json(release: "BuiltRelease") -> None:
+def _show_json(release: "BuiltRelease", smoke: bool) -> None:
+    compared = {}
+    if smoke:
+        from corpus_platform.insight.comparing import since_last_smoke
+
+        compared = {"since_last_smoke": since_last_smoke(release)}
     show_json(
         {
             "release": str(release.path),
@@ -87,6 +114,7 @@ def _show_json(release: "BuiltRelease") -> None:
             "pins": release.pins,
             "checks": release.checks,
             "blocked": release.blocked,
+            **compared,
         }
     )
 

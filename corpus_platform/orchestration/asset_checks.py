@@ -27,13 +27,17 @@ RECIPE = dg.AssetCheckKey(RELEASE.key, "recipe_is_valid")
 UP_TO_DATE = "up_to_date"
 _CORPUS = dg.AssetCheckKey(RELEASE.key, "corpus_checks")
 _RATES, _CONTENT = "filter_rates", "duplicates_and_perplexity"
-_HOMES = {"duplicate_rate": _CONTENT, "perplexity_drift": _CONTENT}
+_HOMES = {
+    **dict.fromkeys(("source_lost", "filter_rate", "odd_shard"), _RATES),
+    **dict.fromkeys(("filter_rate_jump", "language_collapse"), _RATES),
+    **dict.fromkeys(("duplicate_rate", "perplexity_drift"), _CONTENT),
+}
 _DESCRIPTIONS = {
-    _RATES: "The source is read whole, and its rules and languages drop what is expected of its "
+    _RATES: "Rules and languages drop what is expected of the source's "
     "level, of each shard's siblings and of the previous release.",
     _CONTENT: "Duplicate rates and perplexity are near those of the other shards and the previous "
     "release.",
-    _CORPUS.name: "The checks that are about no single source.",
+    _CORPUS.name: "Every other check of the build.",
     RECIPE.name: "The recipe and the files that it names can be read.",
     UP_TO_DATE: "Nothing here is stale under the recipe as it stands.",
 }
@@ -58,7 +62,7 @@ def of_findings(catalog: Catalog, findings: Findings) -> Verdicts:
     verdicts: Verdicts = {key: [] for key in finding_keys(catalog)}
     for finding in findings:
         host = Asset(LAST_OF_SOURCE, finding["source"]).key
-        key = dg.AssetCheckKey(host, _HOMES.get(finding["check"], _RATES))
+        key = dg.AssetCheckKey(host, _HOMES.get(finding["check"], _CORPUS.name))
         verdicts[key if key in verdicts else _CORPUS].append(finding)
     return verdicts
 
@@ -87,12 +91,16 @@ def latest(instance: dg.DagsterInstance, keys: Collection[dg.AssetCheckKey]) -> 
     """Each check's last record that holds a result, by its key."""
     log = instance.event_log_storage
     records = dict(log.get_latest_asset_check_execution_by_key(list(keys)))
-    planned = [key for key, record in records.items() if not record.evaluation]
-    return {key: record for key, record in records.items() if record.evaluation} | {
+    planned = [key for key, record in records.items() if not _has_result(record)]
+    return {key: record for key, record in records.items() if _has_result(record)} | {
         key: record
         for key, summary in log.get_asset_check_summary_records(planned).items()
         if (record := summary.last_completed_check_execution_record)
     }
+
+
+def _has_result(record: Any) -> bool:
+    return isinstance(record.evaluation, dg.AssetCheckEvaluation)
 
 
 def findings_in(record: Any) -> Findings:
@@ -122,7 +130,7 @@ def evaluations(
             target_materialization_data=targets.get(key.asset_key),
             severity=dg.AssetCheckSeverity.ERROR if blocks else dg.AssetCheckSeverity.WARN,
         )
-        before = last[key].evaluation if key in last else None
+        before = last[key].evaluation if key in last and _has_result(last[key]) else None
         if not before or _gist(before) != _gist(evaluation):
             yield evaluation
 
@@ -132,7 +140,7 @@ def _messages(findings: Findings) -> dict[str, Any]:
     return {f"{n}. {found['check']}": found["message"] for n, found in enumerate(findings[:20], 1)}
 
 
-def _gist(evaluation: dg.AssetCheckEvaluation) -> Any:
-    findings: Any = evaluation.metadata["findings"].value
+def _gist(evaluation: Any) -> Any:
+    findings = evaluation.metadata["findings"].value
     told = [(finding["message"], finding["blocking"]) for finding in findings]
     return told, evaluation.target_materialization_data

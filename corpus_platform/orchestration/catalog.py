@@ -98,7 +98,7 @@ class Catalog:
 def _facts(source: Source) -> dict[str, str]:
     return {
         "licence": str(source.license or "not stated"),
-        "origin": ", ".join(map(_without_secrets, source.path)),
+        "origin": ", ".join(map(_without_secrets, source.path or ())) or "generated",
         "level": source.level,
         "domain": source.domain or "detected",
     }

@@ -40,7 +40,7 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
         with alive(instance, context.run.run_id), plain_failures():
             graph, pool = options.open(), ProcessPool(options.workers)
             instance.add_run_tags(context.run.run_id, {RECIPE_TAG: recipe_digest(graph)})
-            selection = Selection.of(context, catalog)
+            selection = Selection.of(context, catalog, graph)
             yield from execution.build(instance, graph, pool, RunLog(context.log), selection)
 
     return dg.AssetsDefinition(

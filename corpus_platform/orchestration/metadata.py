@@ -34,10 +34,8 @@ def describe(graph: Graph, partition: Partition, drop_rates: set[str]) -> Metada
             metadata |= _of_books(books, drop_rates)
             if examples := _examples(graph, partition, receipt):
                 metadata["dropped examples"] = _table(examples)
-        # A corpus-wide stage's helpers, one per shard, would crowd out its result.
-        if partition.key or "/" not in part:
-            prefix = "" if part == own else part.replace(own, "").strip("+/") + "/"
-            metadata |= _numbers(receipt.stats, prefix)
+        prefix = "" if part == own else part.replace(own, "").strip("+/") + "/"
+        metadata |= _numbers(receipt.stats, prefix)
     metadata = dict(list(metadata.items())[:_MAX_NUMBERS])
     receipts = partition.receipts.values()
     seconds = sum(receipt.cpu_seconds for receipt in receipts)

@@ -55,15 +55,18 @@ def partitions(runner: Runner, stage: Stage) -> list[Partition]:
     shards = {shard.name: shard for shard in graph.shards}
 
     def owner(part: str) -> str | None:
+        numbered = _OUTPUT_SHARD.search(part)
+        output_shard = numbered[0] if numbered else None
         if stage.scope is Scope.OUTPUT_SHARD:
-            return found[0] if (found := _OUTPUT_SHARD.search(part)) else None
-        return None if stage.scope is Scope.CORPUS else shard_of(part, shards)
+            return output_shard
+        return shard_of(part, shards) or (output_shard if stage.scope is Scope.CORPUS else None)
 
     receipts: dict[str | None, dict[str, Receipt]] = defaultdict(dict)
     for part, receipt in sorted(graph.receipts[stage.name].items()):
         receipts[owner(part)][part] = receipt
     unbuilt = {owner(part) for part, outcome in outcomes.items() if not outcome.is_done}
     if stage.scope is Scope.CORPUS:
+        # Its tasks on single shards only lead up to its result, and a pinned result has none.
         return [Partition(Asset(stage), None, None, receipts[None], not unbuilt)]
     found: list[tuple[str, Asset, str, Shard | None]]
     if stage.scope is Scope.OUTPUT_SHARD:

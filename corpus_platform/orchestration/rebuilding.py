@@ -153,9 +153,9 @@ def _is_backfilling(instance: dg.DagsterInstance) -> bool:
 
 def _held_back(runs: list[dg.DagsterRun], plan: _Plan) -> str | None:
     again = "Edit the recipe or its files, or launch the job `build`."
-    if runs and runs[0].status == dg.DagsterRunStatus.CANCELED:
-        if runs[0].tags.get(_INPUTS_TAG) == plan.inputs:
-            return f"The last rebuild was cancelled. {again}"
+    cancelled = [run for run in runs[:1] if run.status == dg.DagsterRunStatus.CANCELED]
+    if any(run.tags.get(_INPUTS_TAG) == plan.inputs for run in cancelled):
+        return f"The last rebuild was cancelled. {again}"
     failed = [run for run in runs[:_TRIES] if run.is_failure]
     if sum(run.tags.get(_PLAN_TAG) == plan.digest for run in failed) == _TRIES:
         return f"This plan failed {_TRIES} times. {again}"

@@ -1,5 +1,7 @@
 """Making Dagster load the definitions again, as the UI's Reload button does."""
 
+from itertools import pairwise
+
 import psutil
 from dagster._grpc.client import DagsterGrpcClient
 
@@ -13,7 +15,7 @@ def reload_definitions() -> bool:
     """
     parent = psutil.Process().parent()
     arguments = parent.cmdline() if parent else []
-    given = dict(zip(arguments, arguments[1:], strict=False))
+    given = dict(pairwise(arguments))
     socket = given.get("--socket") or given.get("-s")
     port = given.get("--port") or given.get("-p")
     if "code-server" not in arguments or not (socket or port):

@@ -1,12 +1,15 @@
 """What a run from the UI was asked for, and the tasks that this takes."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import dagster as dg
 
+from corpus_platform.core.errors import CorpusError
 from corpus_platform.orchestration.catalog import PLACES, Asset, Catalog
 from corpus_platform.orchestration.partitions import Partition, key_of, shard_of
 from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.runner import Runner
 from corpus_platform.stages.table import STAGES, Scope, Stage
 
 # Shards by name, or None for all of a stage.
@@ -18,15 +21,22 @@ class Selection:
     assets: list[Asset]
     keys: set[str] | None
     """The partitions, or None for all."""
+    built: set[str]
+    """Stages with nothing left to do. What lies upstream is not needed for their sake."""
     _shards: list[Shard] | None = None
     _names: set[str] = field(default_factory=set)
     _needs: dict[str, _Need] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, context: dg.AssetExecutionContext, catalog: Catalog) -> "Selection":
+    def of(cls, context: dg.AssetExecutionContext, catalog: Catalog, graph: Graph) -> "Selection":
         assets = [asset for asset in catalog.assets if asset.key in context.selected_asset_keys]
         is_partial = context.has_partition_key or context.has_partition_key_range
-        return cls(assets, set(context.partition_keys) if is_partial else None)
+        plan, built = Runner(graph.fresh()), set()
+        with suppress(CorpusError):
+            for stage in plan.stages():
+                if all(outcome.is_done for outcome in plan.outcomes[stage.name].values()):
+                    built.add(stage.name)
+        return cls(assets, set(context.partition_keys) if is_partial else None, built)
 
     def holds(self, partition: Partition) -> bool:
         has_key = self.keys is None or partition.key is None or partition.key in self.keys
@@ -67,6 +77,7 @@ class Selection:
             if reads := {name for name, key in keys.items() if key in files}:
                 add(STAGES[0], reads)
         for stage in reversed(STAGES):
-            for name in stage.upstream if stage.name in needs else ():
+            is_idle = stage.scope is Scope.CORPUS and stage.name in self.built
+            for name in stage.upstream if stage.name in needs and not is_idle else ():
                 add(STAGES[PLACES[name]], needs[stage.name])
         return needs

@@ -68,13 +68,18 @@ def conclude(graph: Graph, outcomes: Outcomes) -> BuiltRelease:
 
 def _pins(graph: Graph) -> list[dict[str, Any]]:
     kept = curated.kept_groups(graph)
-    now = {amount: tally.total(kept, amount) for amount in ("documents", "bytes")}
+
+    def now(name: str) -> dict[str, int]:
+        """The tokenizer learns from what is kept, and the models from all that is cleaned."""
+        books = kept if name == "tokenizer" else [stats for _, stats in graph.stats("cleaned")]
+        return {amount: tally.total(books, amount) for amount in ("documents", "bytes")}
+
     return [
         {
             "name": name,
             "digest": pin.digest,
             "trained_on": pin.model_dump(exclude={"digest"}),
-            "now": now,
+            "now": now(name),
         }
         for (name, _), pin in graph.pins.items()
     ]

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from corpus_platform.filtering.rules import LANGUAGE_RULE
-from corpus_platform.stages import anomalies, curated, drift, rates, tally, tokenizer
+from corpus_platform.stages import anomalies, curated, drift, health, rates, tally, tokenizer
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.rates import Rates
@@ -22,6 +22,7 @@ def findings(graph: Graph) -> list[Finding]:
         *drift.among_shards(drift.medians(graph)),
         *_unread_input(graph),
         *_lossy_tokenizer(graph),
+        *health.findings(graph),
     ]
     return _as_the_recipe_asks(graph, found)
 

@@ -10,6 +10,8 @@ from corpus_platform.stages.graph import Graph
 
 FILTER_STAGES = ("raw", "cleaned", "filtered")
 FILTERED, DUPLICATES, RULE, LANGUAGE = "filtered", "duplicates", "rule", "language"
+# Records that a source's own settings pass over. Their number says nothing of its quality.
+_LEFT_OUT = ("subset", "time_window", "held_out_split", "not_data", "not_text", "http_status")
 # Three standard errors: one false alarm in 700 at the very edge of a range.
 _Z = 3
 
@@ -69,16 +71,20 @@ class Rates(dict[Series, Rate]):
         return [[*series, *rate] for series, rate in sorted(self.items())]
 
 
+def _judged(groups: list[tally.Group]) -> list[tally.Group]:
+    return [g for g in groups if g["drop_stage"] != "raw" or g["drop_reason"] not in _LEFT_OUT]
+
+
 def by_source(graph: Graph) -> dict[str, Rates]:
-    books = defaultdict(list)
+    books: dict[str, list[tally.Group]] = defaultdict(list)
     for shard, stats in graph.stats("curated"):
         books[shard.source] += stats["groups"]
-    return {source: Rates.of(groups) for source, groups in books.items()}
+    return {source: Rates.of(_judged(groups) or groups) for source, groups in books.items()}
 
 
 def by_shard(graph: Graph) -> dict[str, dict[str, Rates]]:
     """By source, then by the shard's name."""
     found: dict[str, dict[str, Rates]] = defaultdict(dict)
     for shard, stats in graph.stats("curated"):
-        found[shard.source][shard.name] = Rates.of(stats["groups"])
+        found[shard.source][shard.name] = Rates.of(_judged(stats["groups"]))
     return found

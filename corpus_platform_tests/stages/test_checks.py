@@ -99,10 +99,10 @@ def test_the_recipe_sets_ranges_by_source_rule_and_language(workspace):
 
 
 def test_a_jump_is_told_again_by_a_second_build_and_stays_out_of_the_release(workspace):
-    workspace.write("data/a.jsonl", [english(n, 6 if n % 2 else 2) for n in range(200)])
+    workspace.write("data/a.jsonl", [english(n, 12 if n % 2 else 5) for n in range(200)])
     workspace.configure()
     first = workspace.build()
-    stricter = {"rules.chars.min": 300}
+    stricter = {"rules.chars.min": 800}
     for _ in range(2):
         second = workspace.build(stricter)
         [found] = second.checks
