@@ -24,7 +24,7 @@ def build(graph: Graph, engine: Engine, observer: Observer) -> BuiltRelease:
 
     @dg.op(out={})
     def build_what_is_stale(context: dg.OpExecutionContext) -> Iterator[execution.Event]:
-        with execution.plain_failures():
+        with execution.reporting(context.instance):
             built.append((yield from execution.build(context.instance, graph, engine, observer)))
 
     job, run_id = dg.job(name=JOB)(lambda: build_what_is_stale()), str(uuid.uuid4())

@@ -10,6 +10,7 @@ from corpus_platform.core.formatting import short_bytes
 from corpus_platform.engines.engine import Engine
 from corpus_platform.orchestration import asset_checks
 from corpus_platform.orchestration.catalog import RELEASE, Catalog
+from corpus_platform.orchestration.event_log import kept_open
 from corpus_platform.orchestration.partitions import partitions, register
 from corpus_platform.orchestration.recording import materializations
 from corpus_platform.orchestration.selection import Selection
@@ -34,9 +35,11 @@ class RunLog(Observer):
 
 
 @contextmanager
-def plain_failures() -> Iterator[None]:
+def reporting(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Surrounds a run's work. An error that users can act on becomes the run's plain failure."""
     try:
-        yield
+        with kept_open(instance):
+            yield
     except (CorpusError, OSError) as error:
         raise dg.Failure(str(error), allow_retries=False) from error
 

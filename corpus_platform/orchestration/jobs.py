@@ -10,7 +10,7 @@ from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.orchestration import asset_checks, execution
 from corpus_platform.orchestration.catalog import Catalog
 from corpus_platform.orchestration.environment import Options
-from corpus_platform.orchestration.execution import Event, RunLog, plain_failures
+from corpus_platform.orchestration.execution import Event, RunLog, reporting
 from corpus_platform.orchestration.liveness import alive
 from corpus_platform.orchestration.selection import Selection
 from corpus_platform.stages import building
@@ -37,7 +37,7 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
     def stages(context: dg.AssetExecutionContext) -> Iterator[Any]:
         """Builds the selected partitions, and what they need."""
         options, instance = Options.from_environment(), context.instance
-        with alive(instance, context.run.run_id), plain_failures():
+        with alive(instance, context.run.run_id), reporting(context.instance):
             graph, pool = options.open(), ProcessPool(options.workers)
             instance.add_run_tags(context.run.run_id, {RECIPE_TAG: recipe_digest(graph)})
             selection = Selection.of(context, catalog, graph)
@@ -56,7 +56,7 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
 @dg.op(out={})
 def build_what_is_stale(context: dg.OpExecutionContext) -> Iterator[Event]:
     options, log = Options.from_environment(), RunLog(context.log)
-    with alive(context.instance, context.run_id), plain_failures():
+    with alive(context.instance, context.run_id), reporting(context.instance):
         graph = options.open()
         if graph.recipe.orchestration.smoke_first:
             context.log.info("Building the smoke sample first.")
@@ -66,7 +66,7 @@ def build_what_is_stale(context: dg.OpExecutionContext) -> Iterator[Event]:
 
 @dg.op(out={})
 def read_the_store(context: dg.OpExecutionContext) -> Iterator[Event]:
-    with alive(context.instance, context.run_id), plain_failures():
+    with alive(context.instance, context.run_id), reporting(context.instance):
         yield from execution.catch_up(context.instance, Options.from_environment().open())
 
 

@@ -5,7 +5,18 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from corpus_platform.filtering.rules import LANGUAGE_RULE
-from corpus_platform.stages import anomalies, curated, drift, health, rates, tally, tokenizer
+from corpus_platform.stages import (
+    anomalies,
+    curated,
+    drift,
+    filtered,
+    health,
+    origins,
+    rates,
+    takedowns,
+    tally,
+    tokenizer,
+)
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.rates import Rates
@@ -22,6 +33,9 @@ def findings(graph: Graph) -> list[Finding]:
         *drift.among_shards(drift.medians(graph)),
         *_unread_input(graph),
         *_lossy_tokenizer(graph),
+        *origins.findings(graph),
+        *filtered.findings(graph),
+        *takedowns.findings(graph),
         *health.findings(graph),
     ]
     return _as_the_recipe_asks(graph, found)
