@@ -4,6 +4,7 @@ Dagster opens its databases anew for each event, which compiles every statement 
 every time. That is most of what a partition costs.
 """
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,7 +22,7 @@ def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
     if not isinstance(instance.event_log_storage, SqliteEventLogStorage):
         yield
         return
-    connect, engines = log._connect, dict[str, sqlalchemy.Engine]()
+    connect, has_table, engines = log._connect, log.has_table, dict[str, sqlalchemy.Engine]()
 
     @contextmanager
     def reuse(database: str) -> Iterator[sqlalchemy.Connection]:
@@ -32,11 +33,11 @@ def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
         with log._db_lock, engines[database].begin() as connection:
             yield connection
 
-    log._connect = reuse
+    log._connect, log.has_table = reuse, functools.cache(has_table)
     try:
         yield
     finally:
-        log._connect = connect
+        log._connect, log.has_table = connect, has_table
         for engine in engines.values():
             engine.dispose()
 
