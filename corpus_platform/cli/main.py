@@ -17,6 +17,7 @@ from corpus_platform.cli import (
     query,
     releases,
     tokenizer,
+    ui,
 )
 from corpus_platform.cli.terminal import say
 from corpus_platform.core.errors import CorpusError
@@ -36,6 +37,7 @@ for command in (
     build.build,
     build.retrain,
     query.query,
+    ui.ui,
     explain.explain,
     preview.preview,
     releases.report,

@@ -14,6 +14,8 @@ from corpus_platform.filtering.settings import LanguageSettings, RuleSettings, T
 from corpus_platform.mixing.settings import MixSettings
 from corpus_platform.packing.settings import PackSettings
 from corpus_platform.quality.settings import QualitySettings
+from corpus_platform.recipe.checks import CheckSettings
+from corpus_platform.recipe.orchestration import OrchestrationSettings
 from corpus_platform.recipe.plugin import PluginEntry, short_for
 from corpus_platform.recipe.source import Source
 from corpus_platform.tokenizing.settings import TokenizerSettings
@@ -58,6 +60,8 @@ class Recipe(Settings):
         Field(min_length=1),
     ] = ["jsonl", "parquet"]
     """Without a tokenizer, only `jsonl` is written."""
+    checks: Section[CheckSettings] = CheckSettings()
+    orchestration: Section[OrchestrationSettings] = Field(OrchestrationSettings(), exclude=True)
 
     @field_validator("languages", mode="wrap")
     @classmethod

@@ -12,6 +12,7 @@ from corpus_platform.core.plugins import Plugin, Signal
 from corpus_platform.filtering.catalog import SIGNALS
 from corpus_platform.filtering.custom import custom_columns
 from corpus_platform.filtering.settings import RuleSet
+from corpus_platform.recipe.checks import check_names
 from corpus_platform.recipe.document import Document, Overrides, Place, read_document
 from corpus_platform.recipe.explaining import explain
 from corpus_platform.recipe.model import Recipe
@@ -68,6 +69,7 @@ def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
     _check_needs_tokenizer(recipe, document)
     _check_reference(recipe, document)
     _check_sources(recipe, document, path.parent)
+    check_names(recipe.checks, document, recipe.sources, [*SIGNALS, *custom])
     return Project(recipe, path, plugins)
 
 

@@ -54,6 +54,7 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "packing": packed.summary(graph),
         "health": health.summary(graph),
         **samples.summary(graph),
+        "rates": checks.summary(graph),
         "checks": [asdict(finding) for finding in checks.findings(graph)],
     }
 
