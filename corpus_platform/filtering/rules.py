@@ -23,10 +23,12 @@ class Policy:
     rules: RuleSettings | None
     source_rules: RuleSet
     raw_web: bool
+    block_rules: Layer
+    """They hold even where `rules` is false."""
 
     def bounds(self, language: str, domain: str) -> dict[str, dict[str, float | None]]:
         """The defaults, under the recipe's rules for all, the language, the domain, the source."""
-        layers: list[Layer] = []
+        layers: list[Layer] = [self.block_rules]
         # Comments and strings in any language leave code as useful as it was.
         if self.targets != "any" and domain != "code":
             layers.append({LANGUAGE_RULE: {"min": self.min_share}})

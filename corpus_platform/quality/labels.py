@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import orjson
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from corpus_platform.core.errors import InputError
@@ -22,6 +23,18 @@ def good_or_bad(value: Any) -> Literal["good", "bad"]:
     if word not in GOOD_WORDS | BAD_WORDS:
         raise ValueError(f"a label is good or bad, 1 or 0, or true or false; got {value!r:.40}")
     return "good" if word in GOOD_WORDS else "bad"
+
+
+def label_in(record: dict[str, Any], field: str) -> str | None:
+    """The label in a record's `metadata`, if any. Dots in `field` reach into objects."""
+    value = orjson.loads(record["metadata"] or "{}")
+    for part in field.lower().split("."):
+        fields = value.items() if isinstance(value, dict) else ()
+        value = next((found for key, found in fields if key.strip().lower() == part), None)
+    try:
+        return None if value in (None, "") else good_or_bad(value)
+    except ValueError as error:
+        raise InputError(f"{record['file']}, record {record['record']}: {error}.") from error
 
 
 class Label(BaseModel):

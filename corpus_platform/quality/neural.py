@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus_platform.core.compiled import F64
+from corpus_platform.core.compiled import F64, I64
 from corpus_platform.core.errors import InputError, RecipeError
 from corpus_platform.core.hub import hub_files, is_hub_name
 
@@ -76,6 +76,15 @@ class NeuralScorer:
 
     def perplexity(self, texts: list[str]) -> F64:
         """Over every token but the first, and NaN where there is no other."""
+        totals, predicted = self._measure(texts)
+        values: F64 = np.exp(totals / np.where(predicted > 0, predicted, np.nan))
+        return values
+
+    def nats(self, texts: list[str]) -> F64:
+        """Each text's cost, summed over every token but the first."""
+        return self._measure(texts)[0]
+
+    def _measure(self, texts: list[str]) -> tuple[F64, I64]:
         encoded = self._tokenizer(texts, split_special_tokens=True, verbose=False)["input_ids"]
         # Windows share one token, so that each token is predicted once.
         windows = [
@@ -88,9 +97,7 @@ class NeuralScorer:
         for batch in self._batches(windows):
             rows, pieces = zip(*batch, strict=True)
             np.add.at(totals, list(rows), self._costs(pieces))
-        predicted = np.array([len(ids) - 1 if len(ids) > 1 else np.nan for ids in encoded])
-        values: F64 = np.exp(totals / predicted)
-        return values
+        return totals, np.array([len(ids) - 1 for ids in encoded])
 
     def _batches(self, windows: list[tuple[int, list[int]]]) -> Iterator[list[Any]]:
         batch: list[tuple[int, list[int]]] = []

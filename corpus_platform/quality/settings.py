@@ -39,9 +39,6 @@ class PerplexitySettings(Settings):
     skip_dropped: bool = False
     """A neural model skips what the rules drop. Loosening a rule then scores what it lets in."""
 
-    def max_for(self, language: str) -> float | None:
-        return self.max.get(language) if isinstance(self.max, dict) else self.max
-
 
 class ClassifierSettings(Settings):
     """The fastText classifier behind `quality_score`."""
@@ -61,8 +58,8 @@ class ClassifierSettings(Settings):
     """Your model reads Chinese with a space between characters. `false` passes it as it is."""
     languages: Annotated[list[Label], BeforeValidator(as_list)] = []
     """The languages that your model can judge. Default: all."""
-    min_score: Share | None = None
-    """Fail what scores lower. Default: 0.5, where `worst` is not given."""
+    min_score: Share | dict[Label, Share] | None = None
+    """Fail what scores lower; one value, or one per language. Default: 0.5, without `worst`."""
     worst: Worst | None = None
     """The share to fail within each language and domain."""
 
@@ -103,6 +100,8 @@ class LabellerSettings(Endpoint):
     """Your own instructions. They must ask for a last line `Score: N`, from 0 to 5."""
     min_grade: int = Field(default=3, ge=1, le=5)
     """The lowest grade that counts as good."""
+    answer_tokens: Count = 300
+    """The longest answer. A model that reasons first needs more."""
 
 
 class QualitySettings(Settings):

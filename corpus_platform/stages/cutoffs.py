@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.hashing import id_numbers, lottery
 from corpus_platform.quality.cuts import (
+    OTHERS,
     PERPLEXITY,
     QUALITY,
     SCORES,
@@ -50,13 +51,17 @@ class CutPlan:
         )
         for language in perplexed:
             assert quality.perplexity
-            worst, limit = quality.perplexity.worst, quality.perplexity.max_for(language)
+            worst, limit = quality.perplexity.worst, _of(quality.perplexity.max, language)
             plan.absolute[PERPLEXITY][language] = limit
             if worst := _DEFAULT_WORST if worst is None and limit is None else worst:
                 plan.worst[PERPLEXITY][language] = worst
-        for language in graded:
+        floors = quality.classifier.min_score if quality.classifier else None
+        # A model for all languages may still have a floor for some.
+        for language in graded + (
+            list(floors) if isinstance(floors, dict) and OTHERS in graded else []
+        ):
             assert quality.classifier
-            worst, limit = quality.classifier.worst, quality.classifier.min_score
+            worst, limit = quality.classifier.worst, _of(floors, language)
             plan.absolute[QUALITY][language] = limit
             if worst is None and limit is None:
                 # Unlike the reference is not bad, so such a classifier may not cut freely alone.
@@ -67,6 +72,10 @@ class CutPlan:
             if worst:
                 plan.worst[QUALITY][language] = worst
         return plan
+
+
+def _of(limit: float | dict[str, float] | None, language: str) -> float | None:
+    return limit.get(language) if isinstance(limit, dict) else limit
 
 
 def _knows_labels(graph: Graph, language: str) -> bool:

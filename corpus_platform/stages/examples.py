@@ -2,14 +2,13 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.cleaning.clean import clean
+from corpus_platform.cleaning.pii.settings import PiiSettings
+from corpus_platform.cleaning.prepare import prepare
 from corpus_platform.cleaning.settings import CleaningSettings
 from corpus_platform.core.arrays import (
     byte_lengths,
@@ -26,7 +25,7 @@ from corpus_platform.core.settings import Resource
 from corpus_platform.filtering.signals import measure
 from corpus_platform.quality.excerpts import excerpts
 from corpus_platform.quality.grading import EXCERPT_BYTES, SHAPE_SIGNALS
-from corpus_platform.quality.labels import good_or_bad
+from corpus_platform.quality.labels import label_in
 from corpus_platform.sources.reading import read_shards
 from corpus_platform.sources.settings import ReadSettings
 from corpus_platform.stages.graph import Graph, Shard
@@ -149,6 +148,7 @@ def read_labelled(
     files: dict[str, dict[str, Resource]],
     label_field: str,
     cleaning: CleaningSettings | None,
+    pii: PiiSettings | None,
 ) -> Stats:
     """`files` is by key of the recipe: `good`, `bad`, or `files`, whose records hold labels."""
     tables = []
@@ -157,15 +157,15 @@ def read_labelled(
         paths = {name: file.path for name, file in named.items()}
         for texts, records in read_shards(place, paths, ReadSettings()):
             good = list(_goodness(records, key, label_field))
-            measured = pa.concat_tables(_measured(b, cleaning) for b in text_batches(texts))
+            batches = (prepare(batch, cleaning, pii) for batch in text_batches(texts))
+            measured = pa.concat_tables(map(_measured, batches))
             tables.append(measured.append_column("good", pa.array(good, pa.bool_())))
     table = pa.concat_tables(tables)
     out.write_table(EXAMPLES, table.filter(table["good"].is_valid()))
     return {"documents": len(table), "without_label": table["good"].null_count}
 
 
-def _measured(texts: pa.Array, cleaning: CleaningSettings | None) -> pa.Table:
-    texts = clean(texts, cleaning, all_code=False).texts if cleaning else texts
+def _measured(texts: pa.Array) -> pa.Table:
     signals = pa.table(measure(split_units(texts))).select(["language", *SHAPE_SIGNALS])
     return signals.append_column("text", excerpts(texts, EXCERPT_BYTES))
 
@@ -173,19 +173,8 @@ def _measured(texts: pa.Array, cleaning: CleaningSettings | None) -> pa.Table:
 def _goodness(records: pa.Table, key: str, label_field: str) -> Iterator[bool | None]:
     """None for a record whose label was left empty."""
     for record in records.select(["file", "record", "problem", "metadata"]).to_pylist():
-        place = f"quality.classifier.{key}: {record['file']}, record {record['record']}"
         if record["problem"]:
+            place = f"quality.classifier.{key}: {record['file']}, record {record['record']}"
             raise InputError(f"{place}: {record['problem']}.")
-        value = key if key != "files" else _field(record["metadata"], label_field)
-        try:
-            yield None if value in (None, "") else good_or_bad(value) == "good"
-        except ValueError as error:
-            raise InputError(f"{place}: {error}.") from error
-
-
-def _field(metadata: str | None, name: str) -> Any:
-    value = orjson.loads(metadata or "{}")
-    for part in name.lower().split("."):
-        fields = value.items() if isinstance(value, dict) else ()
-        value = next((found for key, found in fields if key.strip().lower() == part), None)
-    return value
+        label = label_in(record, label_field) if key == "files" else key
+        yield label == "good" if label else None

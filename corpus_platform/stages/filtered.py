@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import constant, numbers, whole
 from corpus_platform.core.compiled import Bools
+from corpus_platform.filtering.blocklists import BLOCK_SIGNALS
 from corpus_platform.quality.cuts import PERPLEXITY, QUALITY, SCORES, Cuts, apply_cuts, percentiles
 from corpus_platform.quality.labels import in_force, read_labels
 from corpus_platform.stages import cutoffs, models, scores
@@ -128,10 +129,17 @@ def _override(columns: dict[str, pa.Array], ids: pa.ChunkedArray, labels: dict[s
     if given.null_count == len(given):
         return
     is_good, is_bad = (pc.equal(given, label).fill_null(False) for label in ("good", "bad"))
-    is_spared = pc.and_(is_good, pc.equal(columns["drop_stage"], "filtered").fill_null(False))
+    is_spared = numbers(is_good) & ~is_final(columns)
     for name in ("drop_stage", "drop_reason", "drop_value", "drop_bound"):
         columns[name] = pc.if_else(is_spared, None, columns[name])
     _drop(columns, numbers(is_bad) & numbers(columns["drop_stage"].is_null()), REVIEW, None, None)
+
+
+def is_final(verdicts: Any) -> Bools:
+    """Dropped by an earlier stage or by a block list, which no opinion on quality undoes."""
+    is_early = pc.not_equal(verdicts["drop_stage"], "filtered").fill_null(False)
+    is_blocked = pc.is_in(verdicts["drop_reason"], pa.array(BLOCK_SIGNALS.values()))
+    return numbers(pc.or_(is_early, is_blocked))
 
 
 def _total(graph: Graph, figure: str) -> Counter[str]:

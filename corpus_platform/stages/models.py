@@ -141,7 +141,8 @@ def _grader_training(
     labelled = None
     if files:
         reading = {"files": files, "label_field": settings.label_field}
-        yield [Task("labelled_files", examples.read_labelled, reading | _preparation(graph))]
+        preparation = {"cleaning": graph.recipe.cleaning, "pii": graph.recipe.pii}
+        yield [Task("labelled_files", examples.read_labelled, reading | preparation)]
         labelled = graph.file("models", "labelled_files", EXAMPLES)
     labels, shape = in_force(read_labels(labels_path(graph))), tuple(SHAPE_SIGNALS)
     named = {
@@ -171,10 +172,6 @@ def _grader_training(
         "weak": weak if all(weak.values()) else {},
     }
     yield [Task(GRADER, train_graders, arguments)]
-
-
-def _preparation(graph: Graph) -> dict[str, Any]:
-    return {"cleaning": graph.recipe.cleaning}
 
 
 def labels_of(labels: dict[str, Label], source: str) -> dict[str, Label]:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import constant, numbers, whole
+from corpus_platform.filtering.blocklists import block_bounds
 from corpus_platform.filtering.rules import Policy, judge
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS
@@ -25,6 +26,7 @@ def policy_for(graph: Graph, source_name: str) -> Policy:
         rules=recipe.rules,
         source_rules=source.rules,
         raw_web=source.level == "raw" and source.domain in (None, "web"),
+        block_rules=block_bounds(recipe.block),
     )
 
 

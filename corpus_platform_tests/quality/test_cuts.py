@@ -1,0 +1,65 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpus_platform.quality.cuts import PERPLEXITY, QUALITY, Cuts, apply_cuts, quantile_bounds
+from corpus_platform.quality.metrics import rate_with_interval, roc_auc
+
+
+def table(perplexity, domains="web", quality=None):
+    count = len(perplexity)
+    return pa.table(
+        {
+            "language": ["zh"] * count,
+            "domain": [domains] * count if isinstance(domains, str) else domains,
+            PERPLEXITY: pa.array(perplexity, pa.float32()),
+            QUALITY: pa.array(quality or [None] * count, pa.float32()),
+        }
+    )
+
+
+def dropped(scores, worst):
+    bounds = {PERPLEXITY: quantile_bounds(scores, PERPLEXITY, {"zh": worst}, 100)}
+    verdicts = apply_cuts(scores, np.ones(len(scores), bool), Cuts({}, bounds, [], False))
+    return np.flatnonzero(verdicts[PERPLEXITY].drops).tolist()
+
+
+@given(st.lists(st.integers(1, 9999), min_size=1, max_size=200, unique=True), st.integers(1, 99))
+def test_a_quantile_cut_takes_the_worst_share_at_any_scale(values, percent):
+    expected = sorted(np.argsort(values)[::-1][: len(values) * percent // 100].tolist())
+    assert dropped(table(values), percent / 100) == expected
+    assert dropped(table([10 * value for value in values]), percent / 100) == expected
+
+
+def test_each_domain_has_its_own_cut_and_a_small_one_takes_the_languages():
+    scores = table(
+        [*range(100), *range(1000, 1100), 500, 5000], ["news"] * 100 + ["law"] * 100 + ["books"] * 2
+    )
+    assert dropped(scores, 0.02) == [98, 99, 198, 199, 201]
+
+
+@pytest.mark.parametrize(("drop_disputed", "expected"), [(False, [3, 4]), (True, [1, 2, 3, 4])])
+def test_both_must_fail_unless_one_abstains(drop_disputed, expected):
+    scores = table([1, 9, 1, 9, 9, 9], ["web"] * 5 + ["code"], [0.9, 0.9, 0.1, 0.1, None, 0.1])
+    cuts = Cuts({PERPLEXITY: {"zh": 5}, QUALITY: {"*": 0.5}}, {}, ["code"], drop_disputed)
+    first, second = apply_cuts(scores, np.ones(6, bool), cuts).values()
+    assert np.flatnonzero(first.drops | second.drops).tolist() == expected
+    assert np.flatnonzero(first.disputes | second.disputes).tolist() == [1, 2]
+
+
+@given(st.lists(st.integers(0, 5), min_size=1), st.lists(st.integers(0, 5), min_size=1))
+def test_roc_auc_counts_pairs(good, bad):
+    pairs = [(a > b) + (a == b) / 2 for a in good for b in bad]
+    found = roc_auc(np.array(good + bad), np.arange(len(good + bad)) < len(good))
+    assert found == pytest.approx(np.mean(pairs))
+
+
+def test_no_fault_in_300_still_leaves_room_for_one_percent():
+    assert rate_with_interval(np.zeros(300, bool), np.ones(300)) == pytest.approx(
+        (0, 0, 0.01264), abs=1e-5
+    )
+    assert rate_with_interval(np.arange(100) < 10, np.ones(100)) == pytest.approx(
+        (0.1, 0.0552, 0.1744), abs=1e-4
+    )
