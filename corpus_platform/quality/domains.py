@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from corpus_platform.core.arrays import numbers, text_batches, whole
 from corpus_platform.core.compiled import F64, I64
@@ -106,25 +107,41 @@ def _weighted(evidence: Evidence) -> dict[str, float]:
 
 def train_classifier(rules: DomainRules, sample: pa.Table, effort: int) -> Classifier | None:
     """From each row's `declared` domain, or else the rules' verdict where they are clear."""
+    declared = set(sample["declared"].drop_null().to_pylist()) - {WEB}
+    labels = _labels(rules, sample, web_examples=_MAX_EXAMPLES * (4 if declared else 2))
+    counts = Counter(labels[labels != ""].tolist())
+    classes = [name for name, count in counts.items() if count >= _MIN_EXAMPLES]
+    if len(classes) < 2:
+        return None
+    usable = np.isin(labels, classes)
+    examples, labels = features_of(sample["text"].filter(usable)), labels[usable]
+    is_web = (labels == WEB) & numbers(sample["declared"].is_null())[usable]
+    if declared and is_web.any():
+        # Rules call `web` whatever they do not know. A first classifier, which saw the other half
+        # of those, weeds out the ones that resemble a declared source.
+        is_checked = is_web & (np.cumsum(is_web) % 2 == 0)
+        first = Classifier.train(examples.filter(~is_checked), labels[~is_checked].tolist(), effort)
+        guesses = np.array(first.classes)[first.logits(examples).argmax(axis=1)]
+        usable = ~is_web | (is_checked & ~np.isin(guesses, list(declared)))
+        examples, labels = examples.filter(usable), labels[usable]
+    return Classifier.train(examples, labels.tolist(), effort)
+
+
+def _labels(rules: DomainRules, sample: pa.Table, web_examples: int) -> NDArray[np.str_]:
+    """Empty for a row that is no example."""
     strengths = np.concatenate(
         [rules.strengths(units, records) for units, records in _batches(sample["text"], sample)]
     )
     strongest = strengths.max(axis=1)
-    is_clear = (strongest >= _SURE) | (rules.builtin or bool(rules.custom)) & (strongest < _ABSENT)
-    by_rules = pa.array(rules.names).take(pa.array(rules.choose(strengths), mask=~is_clear))
-    labels = pc.coalesce(whole(sample["declared"]), by_rules)
-    counts = labels.drop_null().value_counts().to_pylist()
-    classes = [found["values"] for found in counts if found["counts"] >= _MIN_EXAMPLES]
-    if len(classes) < 2:
-        return None
-    taken, usable = Counter[tuple[str, str]](), numbers(pc.is_in(labels, pa.array(classes))).copy()
-    groups = zip(labels.to_pylist(), sample["language"].to_pylist(), strict=True)
-    is_declared = numbers(sample["declared"].is_valid())
-    for row, group in enumerate(groups):
-        taken[group] += 1
-        usable[row] &= is_declared[row] or taken[group] <= _MAX_EXAMPLES * (1 + (group[0] == WEB))
-    examples = features_of(sample["text"].filter(usable))
-    return Classifier.train(examples, labels.filter(usable).to_pylist(), effort)
+    is_clear = (strongest >= _SURE) | (rules.names != [WEB]) & (strongest < _ABSENT)
+    by_rules = np.where(is_clear, np.array(rules.names)[rules.choose(strengths)], "").tolist()
+    labels, taken = sample["declared"].to_pylist(), Counter[tuple[str, str]]()
+    for row, group in enumerate(zip(by_rules, sample["language"].to_pylist(), strict=True)):
+        if not labels[row]:
+            taken[group] += 1
+            is_wanted = taken[group] <= (web_examples if group[0] == WEB else _MAX_EXAMPLES)
+            labels[row] = group[0] if is_wanted else ""
+    return np.array(labels, str)
 
 
 @dataclass(frozen=True)

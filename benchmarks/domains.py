@@ -1,0 +1,95 @@
+"""The domains detected in each folder, and the classifier on topic labels."""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import pyarrow as pa
+from common import (
+    arguments,
+    corpus_sources,
+    read_folder,
+    read_records,
+    report,
+    write_recipe,
+    write_records,
+)
+
+from corpus_platform.core.compiled import load_kernels
+from corpus_platform.engines.processes import ProcessPool
+from corpus_platform.stages.graph import Graph
+from corpus_platform.stages.runner import Runner
+from corpus_platform.stages.screening import Screening, detects_domains
+
+
+def _detect(folder, **recipe):
+    """Per undeclared source its documents' `source_id`, `chars` and `domain`; and the graph."""
+    graph, tables = Graph.open(write_recipe(folder, **recipe)), defaultdict(list)
+    graph.store.create()
+    load_kernels()
+    Runner(graph, ProcessPool(1)).run("scores")
+    for shard in (shard for shard in graph.shards if detects_domains(graph, shard)):
+        screening = Screening.of(graph, shard)
+        table = screening.table().select(["chars", "domain"])
+        ids = screening.records.column("source_id")
+        tables[shard.source].append(table.append_column("source_id", ids))
+    return {name: pa.concat_tables(own).to_pylist() for name, own in tables.items()}, graph
+
+
+def _shares(rows):
+    domains = [row["domain"] for row in rows if row["chars"] >= 200]
+    shares = {name: domains.count(name) / len(domains) for name in set(domains)}
+    ranked = sorted(shares, key=shares.get, reverse=True)
+    return ", ".join(f"{name} {shares[name]:.0%}" for name in ranked if shares[name] >= 0.03)
+
+
+def folders(data, scratch, url_field=None):
+    sources = corpus_sources(data, domains=False)
+    for source in sources.values() if url_field else ():
+        source["fields"] = {"url": url_field}
+    found, graph = _detect(scratch, sources=sources)
+    formats = {r["id"]: r["format"] for r in read_records(data / "labels/corpus/en_web.jsonl.zst")}
+    news = [formats[row["source_id"]] for row in found["en_web"] if row["domain"] == "news"]
+    return {name: _shares(rows) for name, rows in found.items()} | {
+        "en_web_news_labelled_news": round(sum("News" in kind for kind in news) / len(news), 2),
+        "cpu_s": {
+            stage: round(sum(receipt.cpu_seconds for receipt in graph.receipts[stage].values()), 2)
+            for stage in ("models", "scores")
+        },
+    }
+
+
+def without_urls(data, scratch):
+    return folders(data, scratch, url_field="absent")
+
+
+def topics(data, scratch):
+    """Each topic is a source with that domain declared; every fifth document is held out."""
+    figures = {}
+    for name in ("zh_news_sina", "en_news"):
+        labels = read_records(data / f"labels/corpus/{name}.jsonl.zst")
+        topic = {label["id"]: label["topic"] for label in labels}
+        records = read_folder(data / "corpus" / name)
+        sources = {"held_out": write_records(scratch / f"{name}.jsonl", records[::5])}
+        for own in sorted(set(topic.values())):
+            seen = [r for n, r in enumerate(records) if n % 5 and topic[r["id"]] == own]
+            sources[own] = {"path": write_records(scratch / f"{own}.jsonl", seen), "domain": own}
+        found, _ = _detect(scratch / name, sources=sources, quality={"domains": {"builtin": False}})
+        right = [row["domain"] == topic[row["source_id"]] for row in found["held_out"]]
+        figures[name] = round(sum(right) / len(right), 4)
+    return figures
+
+
+def main():
+    parts = {part.__name__: part for part in (folders, without_urls, topics)}
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=parts)
+    options, figures = parser.parse_args(), {}
+    for name in [options.only] if options.only else parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            figures[name] = parts[name](options.data, Path(scratch))
+    report(**figures)
+
+
+if __name__ == "__main__":
+    main()
