@@ -16,6 +16,7 @@ from corpus_platform.cli import (
     preview,
     query,
     releases,
+    review,
     tokenizer,
     ui,
 )
@@ -40,6 +41,9 @@ for command in (
     ui.ui,
     explain.explain,
     preview.preview,
+    review.review,
+    review.label,
+    review.calibrate,
     releases.report,
     releases.releases,
     diff.diff,
