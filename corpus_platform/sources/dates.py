@@ -11,6 +11,7 @@ _YEAR_FIRST = re.compile(
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(\d{6})?")
 _EPOCH = re.compile(r"(\d{9,10})(\d{3})?(\.\d+)?")
+_SPREADSHEET_DAY = re.compile(r"[345]\d{4}(\.\d+)?")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 _CRAWL_WEEK = re.compile(r"(?<!\d)(20\d\d)-([0-4]\d|5[0-2])(?![\d-])")
 
@@ -37,6 +38,8 @@ def iso_date(written: str, order: str | None) -> str:
         if found := _EPOCH.fullmatch(date):
             moment = datetime.datetime.fromtimestamp(int(found[1]), datetime.UTC)
             return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+        if _SPREADSHEET_DAY.fullmatch(date):
+            return (datetime.date(1899, 12, 30) + datetime.timedelta(int(date[:5]))).isoformat()
         readings = {_parse(date[:64], each) for each in (order or "dmy", order or "mdy")}
     except (ValueError, OverflowError):
         return written

@@ -60,14 +60,16 @@ def _transcoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes
         yield block
     if not block[-1:].isascii():
         block += next(blocks, b"")
-    encoding = encoding or _detect(block) or "utf-8"
+    is_guess, encoding = not encoding, encoding or _detect(block) or "utf-8"
     if encoding.startswith("utf-8"):
         yield block
         yield from blocks
         return
     decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
     while block:
-        yield decoder.decode(block).encode(errors="surrogateescape")
+        # The guess may rest on one bad byte, in a file whose UTF-8 comes later.
+        is_utf8 = is_guess and not block.isascii() and b"\0" not in block and _is_mostly_utf8(block)
+        yield block if is_utf8 else decoder.decode(block).encode(errors="surrogateescape")
         block = next(blocks, b"")
     yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
 
@@ -93,7 +95,10 @@ def _telling_part(data: bytes, declared: str | None) -> bytes:
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """To a detector one bad byte rules UTF-8 out, and would garble a whole file."""
-    text = data.decode(errors="ignore")
-    valid = len(text.encode())
-    invalid = len(data) - valid
-    return not invalid or valid - len(text.encode("ascii", "ignore")) >= 4 * invalid
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        text = data.decode(errors="ignore")
+        valid = len(text.encode())
+        return valid - len(text.encode("ascii", "ignore")) >= 4 * (len(data) - valid)
+    return True

@@ -23,7 +23,7 @@ _SUFFIXES: dict[Format, str] = {
 _FORMATS = {suffix: format for format, own in _SUFFIXES.items() for suffix in own.split()}
 _HOLD_RECORDS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "warc")
 _PAPERWORK = re.compile(
-    r"(readme|licen[cs]e|notice|changelog|citation|(md5|sha\d*)sums?)([._-]\w+)?(\.md|\.txt)?"
+    r"(readme|licen[cs]e|notice|changelog|(md5|sha\d*)sums?)(([._-](en|zh|cn))*\.(md|txt))?"
     r"|(dataset_infos?|dataset_dict|state)\.json"
 )
 

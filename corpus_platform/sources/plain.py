@@ -22,10 +22,13 @@ def read_plain(stream: Stream, kind: Format, settings: ReadSettings) -> Records:
         yield from _split(as_utf8(stream, settings.encoding), settings.split_on == "lines")
         return
     limit = MAX_PAGE_BYTES if kind in ("html", "xml") else MAX_RECORD_BYTES
-    if len(data := stream.read(limit + 1)) > limit:
-        size = len(data) + sum(map(len, blocks_of(stream)))
+    blocks, data = blocks_of(stream), bytearray()
+    while len(data) <= limit and (block := next(blocks, b"")):
+        data += block
+    if len(data) > limit:
+        size = len(data) + sum(map(len, blocks))
         yield 1, Unreadable.over(limit, size, "; set `split_on`" if kind == "text" else "")
-    elif (text := decode(data, settings.encoding)) is None:
+    elif (text := decode(bytes(data), settings.encoding)) is None:
         yield 1, Unreadable("the file is not text", len(data))
     elif text:
         yield from enumerate(_documents(text.replace("\r\n", "\n").replace("\r", "\n"), kind), 1)
@@ -41,7 +44,7 @@ def _documents(text: str, kind: Format) -> Iterator[dict[str, Any]]:
     elif kind == "subtitles":
         yield {"text": "\n".join(filter(str.strip, _CUE.sub("", text).split("\n")))}
     else:
-        yield {"text": text}
+        yield {"text": text.rstrip()}
 
 
 def _split(stream: Stream, by_line: bool) -> Records:

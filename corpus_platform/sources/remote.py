@@ -128,7 +128,9 @@ class Downloads:
         if response.status_code not in (200, 206):
             response.close()
             tries = f" {ATTEMPTS} times" if response.status_code in _TRANSIENT else ""
-            raise self._error(url, f"the server answered {response.status_code}{tries}")
+            is_hub = response.status_code in (401, 403) and "/datasets/" in url
+            hint = ". Check the name; a gated set needs HF_TOKEN" if is_hub else ""
+            raise self._error(url, f"the server answered {response.status_code}{tries}{hint}")
         return response
 
     def _web(self, url: str) -> dict[str, RemoteFile]:
@@ -204,8 +206,6 @@ class Downloads:
                 entries = self._tree(f"{api}/tree/{commit}", fixed, deep=True)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise self._error(pattern, f"the hub's listing failed: {error!r:.200}") from error
-        except InputError as error:
-            raise InputError(f"{error} Check {pattern}; a gated set needs HF_TOKEN.") from error
         base = f"{endpoint}/datasets/{repository}/resolve/{commit}"
         return {
             entry["path"]: RemoteFile(
@@ -274,7 +274,7 @@ def path_within(pattern: str) -> str:
     """What follows the bucket or the repository. A web address matches all that it lists."""
     if found := _HUB_PATH.fullmatch(pattern):
         return found[3]
-    return pattern[len("s3://") :].partition("/")[2] if pattern.startswith("s3://") else ""
+    return pattern[len("s3://") :].partition("/")[2] if pattern[:3].lower() == "s3:" else ""
 
 
 def fixed_part(path: str) -> str:

@@ -1,5 +1,6 @@
 """The Scrapy side of a crawl. It takes its job on standard input, and prints what it did."""
 
+import asyncio
 import datetime
 import io
 import sys
@@ -25,6 +26,8 @@ from corpus_platform.sources.limits import MAX_PAGE_BYTES
 # Scrapy has already undone what the first three describe.
 _NOT_RECORDED = ("content-encoding", "transfer-encoding", "content-length", "set-cookie")
 _ROBOTS_META = "//meta[translate(@name, 'ROBTS', 'robts')='robots']/@content"
+_BEFORE_RETRY = 560
+_MAX_WAIT_SECONDS = 120
 _OFF_HOST, _FORBIDDEN = "it leads to another host", "robots.txt forbids it"
 
 
@@ -48,6 +51,14 @@ class Gate:
             request.url, spider.job["user_agent"]
         ):
             raise IgnoreRequest(_FORBIDDEN)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        """Scrapy would retry a rate limit at once."""
+        if response.status in (429, 503):
+            asked = response.headers.get("Retry-After") or b""
+            wait = int(asked) if asked.isdigit() else 2 ** request.meta.get("retry_times", 0)
+            await asyncio.sleep(min(wait, _MAX_WAIT_SECONDS))
+        return response
 
 
 class SiteSpider(Spider):
@@ -129,7 +140,7 @@ class SiteSpider(Spider):
 def _settings(job: dict[str, Any]) -> dict[str, Any]:
     return {
         "USER_AGENT": job["user_agent"],
-        "DOWNLOADER_MIDDLEWARES": {Gate: 10},
+        "DOWNLOADER_MIDDLEWARES": {Gate: _BEFORE_RETRY},
         "DOWNLOAD_DELAY": job["delay"],
         "DOWNLOAD_DELAY_JITTER": 0,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 1,

@@ -12,22 +12,26 @@ from corpus_platform.core.plugins import Plugin
 from corpus_platform.core.settings import Resource
 from corpus_platform.recipe.source import Source
 from corpus_platform.sources import synthetic
-from corpus_platform.sources.discovery import group_files
+from corpus_platform.sources.discovery import AnyFile, group_files
 from corpus_platform.sources.reading import Reading, Shards, into_shards
 from corpus_platform.sources.records import to_documents
-from corpus_platform.sources.remote import RemoteFile
+from corpus_platform.sources.remote import RemoteFile, is_url
 from corpus_platform.sources.sameness import SAMPLE_DOCUMENTS, sameness
 from corpus_platform.sources.settings import ReadSettings
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.purging import blank, read_purged
 from corpus_platform.stages.task import Stats, Task
-from corpus_platform.store.inputs import identify_files
+from corpus_platform.store.inputs import identify_files, recall_listing, remember_listing
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt
 
 TEXT, RECORDS = "text.parquet", "records.parquet"
 _GENERATED = "generated"
 _PROBLEMS_KEPT = 5
+_SHAPE_LISTING = {
+    *("exclude", "max_files", "format", "reader"),
+    *("preset", "skip_splits", "subsets", "skip_subsets"),
+}
 
 
 def rounds(graph: Graph) -> Rounds:
@@ -46,9 +50,7 @@ def _reading(
     graph: Graph, name: str, source: Source, purged: dict[str, list[str]]
 ) -> Iterator[tuple[Shard, Task]]:
     folder = graph.project.folder
-    finder = source.finder(name, folder)
-    files = finder.find(source.path)[: source.max_files]
-    graph.unknown_files[name] = finder.unknown
+    files = _find(graph, name, source)
     local = [file.path for file in files if isinstance(file.path, Path)]
     identified = identify_files(graph.store, f"{folder}:{source.path}", local)
     resources = dict(zip(local, identified, strict=True))
@@ -72,6 +74,19 @@ def _reading(
             for identity in own
         ]
         yield shard, Task(shard.name, read, shared | {"files": inputs, "purged": ids})
+
+
+def _find(graph: Graph, name: str, source: Source) -> list[AnyFile]:
+    is_remote = all(map(is_url, source.path))
+    owner = [source.path, source.model_dump(mode="json", include=_SHAPE_LISTING)]
+    if is_remote and graph.recalls_listings and (files := recall_listing(graph.store, owner)):
+        return files
+    finder = source.finder(name, graph.project.folder)
+    files = finder.find(source.path)[: source.max_files]
+    graph.unknown_files[name] = finder.unknown
+    if is_remote:
+        remember_listing(graph.store, owner, files)
+    return files
 
 
 def _generating(

@@ -4,10 +4,13 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.settings import Resource
+from corpus_platform.sources.discovery import AnyFile, InputFile
+from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.store.store import Store
 
 # A file this young could change again within one tick of a coarse file system clock.
@@ -42,3 +45,22 @@ def identify_files(store: Store, owner: str, paths: list[Path]) -> list[Resource
     if settled != remembered and os.access(store.root, os.W_OK):
         store.write_note(note, settled)
     return [Resource(path, digests[stamp]) for path, stamp in zip(paths, stamps, strict=True)]
+
+
+def remember_listing(store: Store, owner: Any, files: list[AnyFile]) -> None:
+    """Enough to find the tasks of these remote files again, and none of their URLs' secrets."""
+    note = f"inputs/{digest_value(owner)}"
+    listing = [
+        [file.name, str(file.path), file.size, file.path.digest]
+        for file in files
+        if isinstance(file.path, RemoteFile)
+    ]
+    if store.note(note) != listing and os.access(store.root, os.W_OK):
+        store.write_note(note, listing)
+
+
+def recall_listing(store: Store, owner: Any) -> list[AnyFile]:
+    listing = store.note(f"inputs/{digest_value(owner)}") or []
+    return [
+        InputFile(name, RemoteFile(url, size, digest), size) for name, url, size, digest in listing
+    ]

@@ -61,6 +61,13 @@ def test_the_encoding_is_found_after_any_amount_of_ascii(workspace):
     assert texts_of(workspace, "a.jsonl", jsonl(texts).decode().encode("gb18030")) == texts
 
 
+@pytest.mark.parametrize("byte", [b"\x80", b"\x81", b"\xe9", b"\xff"])
+def test_one_bad_byte_among_ascii_garbles_no_other_record(workspace, byte):
+    texts = ['plain "words" ~\n' * 100] * 500 + [CHINESE]
+    content = b'{"text": "bad ' + byte + b' byte"}\n' + jsonl(texts)
+    assert texts_of(workspace, "a.jsonl", content)[1:] == texts
+
+
 JSON_LAYOUTS = {
     "array": json.dumps(RECORDS),
     "a record per line": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + ",\n]",
@@ -222,6 +229,7 @@ def test_a_format_that_cannot_be_read_is_named(workspace, content, cause):
         "2024/5/31",
         "2024年5月31日",
         "20240531",
+        "45443",
         "31.05.2024",
         "5/31/24",
         "May 31, 2024",

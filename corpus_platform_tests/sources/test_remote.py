@@ -56,6 +56,14 @@ def test_a_transfer_that_keeps_failing_is_never_complete(workspace, site, fault,
     assert texts(workspace) == TEXTS
 
 
+def test_the_ledger_opens_without_the_server(workspace, site):
+    build(workspace, f"{site.url}/a.jsonl")
+    site.pages.clear()
+    assert texts(workspace) == TEXTS
+    with pytest.raises(CorpusError, match="404"):
+        workspace.build()
+
+
 def test_a_signature_in_a_url_is_neither_shown_nor_stored(workspace, site):
     url = site.url.replace("://", "://me:hunter2@")
     with pytest.raises(CorpusError, match=rf"{site.url}/gone.jsonl: the server answered 404"):
