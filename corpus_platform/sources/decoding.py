@@ -1,6 +1,7 @@
 """Bytes in any encoding, as UTF-8."""
 
 import codecs
+import contextlib
 import io
 import re
 from collections.abc import Iterator
@@ -58,7 +59,8 @@ def _transcoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes
     # ASCII says nothing of the encoding, and may go on for gigabytes.
     while (block := next(blocks, b"")).isascii() and block and not (encoding or b"\0" in block):
         yield block
-    if not block[-1:].isascii():
+    # What little there is to go by may be cut in half.
+    if block[:-1024].isascii():
         block += next(blocks, b"")
     is_guess, encoding = not encoding, encoding or _detect(block) or "utf-8"
     if encoding.startswith("utf-8"):
@@ -95,10 +97,11 @@ def _telling_part(data: bytes, declared: str | None) -> bytes:
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """To a detector one bad byte rules UTF-8 out, and would garble a whole file."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        text = data.decode(errors="ignore")
-        valid = len(text.encode())
-        return valid - len(text.encode("ascii", "ignore")) >= 4 * (len(data) - valid)
-    return True
+    with contextlib.suppress(UnicodeDecodeError):
+        # A block may end inside a character.
+        text, size = codecs.utf_8_decode(data, "strict", False)
+        if size == len(data) or not text.isascii():
+            return True
+    text = data.decode(errors="ignore")
+    valid = len(text.encode())
+    return valid - len(text.encode("ascii", "ignore")) >= 4 * (len(data) - valid)

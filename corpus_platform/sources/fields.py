@@ -1,5 +1,6 @@
 """Finding a record's text, id, URL, title and date among its keys."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -33,7 +34,8 @@ class Layout(NamedTuple):
     is_html: bool
 
 
-def layout_of(keys: Iterable[Any], names: FieldNames) -> Layout:
+@functools.lru_cache(1024)
+def layout_of(keys: tuple[Any, ...], names: FieldNames) -> Layout:
     own = [key for key in keys if isinstance(key, str)]
     spelled = {key.strip().lower(): key for key in reversed(own)} | {key: key for key in own}
 
@@ -55,11 +57,11 @@ def layout_of(keys: Iterable[Any], names: FieldNames) -> Layout:
 
 
 def names_text(keys: Iterable[Any], names: FieldNames) -> bool:
-    return bool(layout_of(keys, names).text)
+    return bool(layout_of(tuple(keys), names).text)
 
 
 def has_text(record: Any, names: FieldNames) -> bool:
-    paths = layout_of(record, names).text if isinstance(record, dict) else []
+    paths = layout_of(tuple(record), names).text if isinstance(record, dict) else []
     return any(isinstance(look_up(record, path), str | bytes) for path in paths)
 
 
@@ -82,7 +84,7 @@ def prose_fields(records: list[dict[str, Any]], names: FieldNames) -> list[str]:
     """For records with no usual name for their text: the fields that hold sentences, in order."""
     sizes = Counter[str]()
     for record in records:
-        others = layout_of(record, names).others
+        others = layout_of(tuple(record), names).others
         spoken_for = {path[0] for paths in others for path in paths if len(path) == 1}
         for key, value in record.items():
             is_prose = isinstance(value, str) and (" " in value.strip() or not value.isascii())

@@ -1,5 +1,6 @@
 """What is known of the public corpora."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -35,6 +36,7 @@ class Preset:
     dated_by_file: bool = False
 
 
+@functools.lru_cache(1024)
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
@@ -78,7 +80,7 @@ PRESETS: dict[str, Preset] = {
         _by_subset(
             web="Pile-CC, OpenWebText2",
             papers="ArXiv, PhilPapers, NIH ExPorter",
-            medicine="PubMed Central, PubMed Abstracts",
+            medical="PubMed Central, PubMed Abstracts",
             books="Books3, BookCorpus2, Gutenberg (PG-19)",
             code="Github",
             law="FreeLaw, USPTO Backgrounds, EuroParl",
@@ -121,7 +123,7 @@ PRESETS: dict[str, Preset] = {
         "Published accounts of its licence disagree. Ask BAAI before commercial use.",
         ("dataType",),
         _by_subset(
-            encyclopedia="百科", news="新闻", law="法律", medicine="医学问答", finance="经济"
+            encyclopedia="百科", news="新闻", law="法律", medical="医学问答", finance="经济"
         ),
     ),
     "skypile": Preset(

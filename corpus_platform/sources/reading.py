@@ -163,5 +163,5 @@ class Reading:
                 break
         if guess := prose_fields(parsed, names):
             self.guessed += [] if guess in self.guessed else [guess]
-            names = names.model_copy(update={"text": guess})
+            names = names.model_copy(update={"text": tuple(guess)})
         return chain(head, records), settings.model_copy(update={"fields": names})

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 import pyarrow as pa
@@ -15,7 +15,6 @@ from corpus_platform.sources.limits import MAX_PAGE_BYTES
 from corpus_platform.sources.selection import Selection
 from corpus_platform.sources.settings import FieldNames, ReadSettings
 
-_MAX_LAYOUTS = 1024
 _ID, _TITLE, _DATE = 0, 2, 3
 
 RECORD_SCHEMA = pa.schema(
@@ -55,10 +54,8 @@ class LeftOut:
 Records = Iterator[tuple[int, Any]]
 
 
-class Document(NamedTuple):
-    text: bytes
-    row: tuple[Any, ...]
-    """In the order of `RECORD_SCHEMA`."""
+# The text, and a row in the order of `RECORD_SCHEMA`.
+Document = tuple[bytes, tuple[Any, ...]]
 
 
 def to_documents(
@@ -72,18 +69,16 @@ def to_documents(
 
     `ordinals` counts equal records. An archive shares it, since two members may have one name.
     """
-    layouts: dict[tuple[str, ...], Layout] = {}
+    last_keys: tuple[str, ...] = ()
+    layout = layout_of(last_keys, settings.fields)
     names, selection, join_title = settings.fields, Selection(settings, file), settings.join_title
     fields: list[Any]
     for number, record in records:
         problem = drop = domain = None
         is_html = False
         if isinstance(record, dict):
-            keys = tuple(record)
-            if (layout := layouts.get(keys)) is None:
-                if len(layouts) > _MAX_LAYOUTS:
-                    layouts.clear()
-                layout = layouts[keys] = layout_of(keys, names)
+            if (keys := tuple(record)) != last_keys:
+                last_keys, layout = keys, layout_of(keys, names)
             if selection.sorts:
                 drop, domain = selection.sort(record)
             text, fields, problem = _split_record(record, layout, names)
@@ -114,7 +109,7 @@ def to_documents(
         elif join_title and text and (title := (fields[_TITLE] or "").strip().encode()):
             text = text if text.startswith(title + b"\n") else title + b"\n\n" + text
             size = len(text)
-        yield Document(text, (identity, *fields, file, number, size, problem, drop, domain))
+        yield text, (identity, *fields, file, number, size, problem, drop, domain)
 
 
 def _main_text(
@@ -135,8 +130,10 @@ def _split_record(
     record: dict[str, Any], layout: Layout, names: FieldNames
 ) -> tuple[bytes, list[Any], str | None]:
     text = _joined(record, layout) if layout.joins else take(record, layout.text)
-    values = [take(record, paths) if paths else None for paths in layout.others]
-    fields = [value if value is None or type(value) is str else _as_text(value) for value in values]
+    fields: list[Any] = [None] * 4
+    for place, paths in enumerate(layout.others):
+        if paths and (value := take(record, paths)) is not None:
+            fields[place] = value if type(value) is str else _as_text(value)
     try:
         fields.append(orjson.dumps(record, default=str).decode() if record else None)
     except orjson.JSONEncodeError:

@@ -1,6 +1,5 @@
 """Which records a source wants: by subset, split and date."""
 
-import functools
 from typing import Any
 
 from corpus_platform.sources.dates import crawl_week, is_ambiguous, is_iso
@@ -41,7 +40,6 @@ class Selection:
         preset = PRESETS.get(settings.preset or "")
         self._paths = [name.split(".") for name in preset.subset_fields] if preset else []
         self._domains = {plain_name(k): v for k, v in preset.domains.items()} if preset else {}
-        self._is_unwanted = functools.cache(functools.partial(_is_unwanted, settings))
         self._by_file = _subset_of_file(settings, file)
         self._is_redpajama = settings.preset == "redpajama"
         self.date = crawl_week(file) if preset and preset.dated_by_file else None
@@ -53,7 +51,7 @@ class Selection:
         """The reason to drop the record, and its domain."""
         subset = self._subset(record)
         domain = self._domains.get(subset)
-        if self._is_unwanted(subset):
+        if _is_unwanted(self._settings, subset):
             return "subset", domain
         is_held_out = str(record.get("split")).lower() in self._settings.skip_splits
         return "held_out_split" if is_held_out else None, domain

@@ -38,7 +38,7 @@ def _character(value: Any) -> Any:
 class FieldNames(Settings):
     """Where a record keeps each field, if not under a usual name. Dots reach into objects."""
 
-    text: Words = []
+    text: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """Several fields are joined, with a blank line between them."""
     html: str | None = None
     """A field that holds a page, whose main text is the document."""

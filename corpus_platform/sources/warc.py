@@ -18,8 +18,8 @@ _FIELDS = {
     "text/markdown": "text",
 }
 _KEPT_HEADERS = {
-    "WARC-Identified-Content-Language": "identified_language",
-    "WARC-Truncated": "truncated",
+    "warc-identified-content-language": "identified_language",
+    "warc-truncated": "truncated",
 }
 _CHARSET = re.compile(r"charset\W+([\w-]+)", re.IGNORECASE)
 _NO_AI = re.compile(r"\bnoai\b", re.IGNORECASE)
@@ -63,9 +63,10 @@ def read_warc(stream: Stream, settings: ReadSettings) -> Records:
 
 
 def _read_record(record: WarcRecord, settings: ReadSettings) -> Any:
-    headers, size = record.headers, record.content_length
-    kind, url = headers.get("WARC-Type"), (headers.get("WARC-Target-URI") or "").strip("<>")
-    if headers.get("Content-Length") is None:
+    headers = {name.lower(): value for name, value in record.headers.items()}
+    size = record.content_length
+    kind, url = headers.get("warc-type"), (headers.get("warc-target-uri") or "").strip("<>")
+    if headers.get("content-length") is None:
         raise OSError("a record has no Content-Length")
     is_document = kind in ("response", "conversion") or (kind, url[:4]) == ("resource", "http")
     block = record.reader.read(size) if is_document and size <= MAX_PAGE_BYTES else b""
@@ -75,8 +76,12 @@ def _read_record(record: WarcRecord, settings: ReadSettings) -> Any:
         return None
     if size > MAX_PAGE_BYTES:
         return Unreadable.over(MAX_PAGE_BYTES, size)
-    known = {"id": record.record_id, "url": url or None, "date": headers.get("WARC-Date")}
-    content_type = headers.get("Content-Type") or "text/plain"
+    known = {
+        "id": headers.get("warc-record-id"),
+        "url": url or None,
+        "date": headers.get("warc-date"),
+    }
+    content_type = headers.get("content-type") or "text/plain"
     if record.is_http:
         response = _response(block)
         if isinstance(response, str):

@@ -17,7 +17,7 @@ def test_the_piles_subsets_become_domains_and_books3_stays_out(workspace):
     records = [{"text": t, "meta": {"pile_set_name": n}} for t, n in zip(TEXTS, names, strict=True)]
     workspace.write("data/val.jsonl", records)
     rows = workspace.curate(records, sources={"pile": {"path": "data", "preset": "The Pile"}})
-    assert [row["declared_domain"] for row in rows] == ["code", "medicine", "encyclopedia", "books"]
+    assert [row["declared_domain"] for row in rows] == ["code", "medical", "encyclopedia", "books"]
     assert [row["raw_drop"] for row in rows] == [None, None, None, "subset"]
     assert json.loads(rows[0]["metadata"]) == {"meta": {"pile_set_name": "Github"}}
     with pytest.raises(CorpusError, match=r"unknown subset `gitub`\. Did you mean `Github`"):
