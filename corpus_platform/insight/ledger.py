@@ -38,6 +38,7 @@ class Ledger:
 
     def __init__(self, graph: Graph, through: str | None = "mix") -> None:
         self.graph = graph
+        graph.recalls_listings = True
         runner = Runner(graph)
         try:
             runner.run(through)

@@ -53,6 +53,8 @@ class Graph:
     """In the order of the recipe's sources, then by name. Set by the `raw` stage."""
     unknown_files: dict[str, list[str]] = field(default_factory=dict)
     """By source, the files of no known format that `raw` passed over."""
+    recalls_listings: bool = False
+    """Take remote files as they were last listed, so that questions need no network."""
     receipts: defaultdict[str, dict[str, Receipt]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -77,6 +79,7 @@ class Graph:
 
     def fresh(self, **changes: Any) -> "Graph":
         """A graph like this one, with nothing found yet."""
+        changes = {"recalls_listings": False} | changes
         return replace(self, shards=[], receipts=defaultdict(dict), pins={}, **changes)
 
     @property
