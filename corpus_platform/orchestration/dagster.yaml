@@ -3,6 +3,8 @@ telemetry:
   enabled: false
 nux:
   enabled: false
+python_logs:
+  python_log_level: INFO
 run_queue:
   # A run uses every core.
   max_concurrent_runs: 2

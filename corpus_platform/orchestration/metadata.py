@@ -1,5 +1,6 @@
 """What the UI shows of a partition. Every number in its receipts is plotted."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -73,7 +74,7 @@ def _of_books(books: list[tally.Group], names: set[str]) -> Metadata:
     shares = {"filter_rate": rates[OVERALL].value}
     if any(name.startswith("duplicate_rate") for name in dropped):
         shares["duplicate_rate"] = rates[DUPLICATES, ""].value
-    shares |= {name: count / documents for name, count in dropped.items()}
+    shares |= {name: count / documents for name, count in Counter(dropped).most_common()}
     shares |= {
         f"filter_rate/{name}": r.value for (kind, name), r in rates.items() if kind == LANGUAGE
     }

@@ -60,7 +60,7 @@ def materializations(
         for partition in told:
             facts = metadata.describe(graph, partition, drop_rates)
             if asset == RELEASE:
-                facts |= metadata.of_release(graph, release_of(graph))
+                facts = metadata.of_release(graph, release_of(graph))
             # The UI takes an asset's columns from its latest event.
             if partition is told[-1]:
                 facts |= metadata.column_schema(partition)

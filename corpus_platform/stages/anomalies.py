@@ -15,6 +15,8 @@ from corpus_platform.stages.rates import DUPLICATES, LANGUAGE, OVERALL, RULE, Ra
 _MOST_FILTERED = {"raw": 0.9, "filtered": 0.65, "curated": 0.5}
 _MOST_DUPLICATES = {"raw": 0.8, "filtered": 0.6, "curated": 0.4}
 _LANGUAGE_COLLAPSE = 0.9
+# A smaller share of a language is mostly titles and fragments, which rules rightly drop.
+_STRAY_SHARE = 0.05
 # Among fewer shards the usual spread cannot be measured, so the margin is wider.
 _ENOUGH_SHARDS, _MARGIN, _MARGIN_AMONG_FEW = 4, 0.15, 0.3
 # Five standard deviations, in median absolute deviations.
@@ -80,6 +82,12 @@ def _is_wanted(recipe: Recipe, series: Series) -> bool:
     return name != "und" if recipe.languages == "any" else name in recipe.languages
 
 
+def _watched(recipe: Recipe, rates: Rates) -> Rates:
+    """Without the languages that are unwanted or stray."""
+    least = _STRAY_SHARE * rates[OVERALL].of
+    return Rates({s: r for s, r in rates.items() if r.of >= least and _is_wanted(recipe, s)})
+
+
 def _given(expected: Expected) -> Ranges:
     ranges: dict[Series, Range | None] = {
         OVERALL: expected.filter_rate,
@@ -103,7 +111,7 @@ def out_of_range(recipe: Recipe, source: str, rates: Rates) -> Iterator[Finding]
     usual: Ranges = {
         OVERALL: (0, most),
         (DUPLICATES, ""): (0, _MOST_DUPLICATES[level]),
-        **{s: (0, collapse) for s in sorted(rates) if s[0] == LANGUAGE and _is_wanted(recipe, s)},
+        **{s: (0, collapse) for s in sorted(_watched(recipe, rates)) if s[0] == LANGUAGE},
     }
     for odd in _outside(rates, {s: ends for s, ends in usual.items() if s not in given}, {}):
         if odd.series[0] == LANGUAGE:
@@ -114,8 +122,9 @@ def out_of_range(recipe: Recipe, source: str, rates: Rates) -> Iterator[Finding]
 
 def odd_shards(recipe: Recipe, source: str, shards: dict[str, Rates]) -> Iterator[Finding]:
     """Medians, so that odd shards do not move the range that they are held to."""
+    shards = {name: _watched(recipe, rates) for name, rates in shards.items()}
     usual, ranges = dict[Series, float](), Ranges()
-    for series in sorted({s for rates in shards.values() for s in rates if _is_wanted(recipe, s)}):
+    for series in sorted({s for rates in shards.values() for s in rates}):
         seen = [rate for rates in shards.values() if (rate := rates[series]).of]
         if len(seen) < 2:
             continue
@@ -142,10 +151,10 @@ def odd_shards(recipe: Recipe, source: str, shards: dict[str, Rates]) -> Iterato
 
 
 def jumps(recipe: Recipe, source: str, now: Rates, then: Rates, release: str) -> Iterator[Finding]:
+    now, then = _watched(recipe, now), _watched(recipe, then)
     ranges = {
         series: (max(0, then[series].interval[0] - _JUMP), min(1, then[series].interval[1] + _JUMP))
         for series in sorted({*now, *then})
-        if _is_wanted(recipe, series)
     }
     for odd in _outside(now, ranges, {series: rate.value for series, rate in then.items()}):
         basis = f"after {then[odd.series].value:.1%} in release {release}"

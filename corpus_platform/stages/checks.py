@@ -11,6 +11,7 @@ from corpus_platform.stages import (
     drift,
     filtered,
     health,
+    mix,
     origins,
     rates,
     takedowns,
@@ -36,6 +37,7 @@ def findings(graph: Graph) -> list[Finding]:
         *origins.findings(graph),
         *filtered.findings(graph),
         *takedowns.findings(graph),
+        *mix.findings(graph),
         *health.findings(graph),
     ]
     return _as_the_recipe_asks(graph, found)

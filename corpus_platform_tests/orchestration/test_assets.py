@@ -151,6 +151,17 @@ def test_a_backfill_builds_its_range_and_what_that_needs(dagster, workspace):
     assert not ran(workspace.build())
 
 
+def test_a_check_can_be_executed_alone(dagster):
+    import dagster as dg
+
+    dagster.run()
+    key = dg.AssetCheckKey(dg.AssetKey(["data", "filtered"]), "filter_rates")
+    job = dagster.definitions.resolve_job_def("__ASSET_JOB").get_subset(asset_check_selection={key})
+    result = job.execute_in_process(instance=dagster.instance)
+    assert [found.asset_check_key for found in result.get_asset_check_evaluations()] == [key]
+    assert not reported(result)
+
+
 def test_the_sensor_follows_files_edits_and_their_undoing(dagster, workspace):
     first = workspace.build()
     assert dagster.follow() == "catch_up"

@@ -8,7 +8,7 @@ import pytest
 
 from corpus_platform_tests.orchestration.serving import Webhook, kill_tree, serve, wait_for
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.workspace import CORPUS, DEMO, data_files, ran
+from corpus_platform_tests.workspace import CORPUS, DEMO, SMALL_TOKENIZER, data_files, ran
 
 pytestmark = pytest.mark.dagster
 
@@ -113,6 +113,29 @@ def test_builds_at_once_and_killed_runs_leave_a_right_store_and_a_working_sensor
         assert_sensor_finishes_right("second")
         statuses = [run["status"] for run in ui.runs()]
         assert statuses == ["SUCCESS", "FAILURE", "FAILURE", "SUCCESS", "SUCCESS"]
+
+
+def test_a_backfill_of_everything_builds_a_release_from_nothing(workspace):
+    for n, name in enumerate(["a/1", "a/2", "b/1"]):
+        workspace.write(f"{name}.jsonl", bilingual(20, 20 * n))
+    manual = {"automatic": False}
+    workspace.configure(
+        sources={"a": "a", "b": "b"}, tokenizer=SMALL_TOKENIZER, orchestration=manual
+    )
+    launch = """mutation($assets: [AssetKeyInput!]) {launchPartitionBackfill(backfillParams:
+        {assetSelection: $assets, allPartitions: true}) {__typename ... on Error {message}}}"""
+    query = "{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}"
+
+    def status():
+        return ui.ask(query)["partitionBackfillsOrError"]["results"][0]["status"]
+
+    with serve(workspace.recipe, workspace.folder / "home") as ui:
+        ui.wait_until_it_says("Automatic rebuilds are off")
+        launched = ui.ask(launch, assets=[{"path": name.split("/")} for name in ui.assets()])
+        assert launched["launchPartitionBackfill"] == {"__typename": "LaunchBackfillSuccess"}
+        wait_for(lambda: status() != "REQUESTED", 600)
+        assert status() == "COMPLETED_SUCCESS"
+    assert not ran(workspace.build())
 
 
 def test_a_taken_port_and_an_invalid_recipe_are_refused(workspace):

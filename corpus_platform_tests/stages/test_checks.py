@@ -81,13 +81,14 @@ def test_the_expected_range_follows_the_level(level, fails):
     assert [(each.check, each.rule) for each in found] == [("filter_rate", "chars")] * fails
 
 
-def test_only_a_wanted_language_can_collapse():
-    def check(language):
-        rates = Rates.of(books(2000) + books(2, language, stop_words=398))
+def test_only_a_wanted_language_with_a_real_share_can_collapse():
+    def check(language, others=2000):
+        rates = Rates.of(books(others) + books(2, language, stop_words=398))
         return [(f.check, f.language) for f in anomalies.out_of_range(RECIPE, "web", rates)]
 
     assert check("zh") == [("language_collapse", "zh")]
     assert not check("ja")
+    assert not check("zh", others=20_000)
 
 
 def test_the_recipe_sets_ranges_by_source_rule_and_language(workspace):
