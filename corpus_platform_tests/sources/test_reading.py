@@ -11,6 +11,7 @@ import zstandard
 
 from corpus_platform import CorpusError
 from corpus_platform_tests.prose import bilingual
+from corpus_platform_tests.sources.files import rows_of, texts_of
 from corpus_platform_tests.workspace import jsonl, ran
 
 TEXTS = bilingual(100)
@@ -24,7 +25,9 @@ COMPRESSORS = {
 
 def read(workspace, name, content, **source):
     workspace.write(f"data/{name}", content)
-    workspace.configure(sources={"data": {"path": "data", **source}}, rules=False, dedup=False)
+    workspace.configure(
+        sources={"data": {"path": "data", **source}}, rules=False, dedup=False, quality=False
+    )
     workspace.release = workspace.build()
     return workspace.ledger()
 
@@ -38,7 +41,7 @@ def parquet(table):
 @pytest.mark.parametrize("suffix", COMPRESSORS)
 def test_two_compressed_files_joined_give_both_halves(workspace, suffix):
     joined = b"".join(COMPRESSORS[suffix](jsonl(half)) for half in (TEXTS[:50], TEXTS[50:]))
-    assert [row["text"] for row in read(workspace, f"a.jsonl.{suffix}", joined)] == TEXTS
+    assert texts_of(workspace, f"a.jsonl.{suffix}", joined) == TEXTS
 
 
 @pytest.mark.parametrize("share", [0, 0.6, 0.999])
@@ -56,7 +59,9 @@ def test_a_cut_file_stops_the_build_every_time(workspace, suffix, share):
 
 def test_salvage_keeps_what_reads_and_enters_the_rest(workspace):
     whole = gzip.compress(jsonl(texts := bilingual(3000)))
-    *saved, rest = read(workspace, "a.jsonl.gz", whole[: len(whole) * 6 // 10], on_damage="salvage")
+    *saved, rest = rows_of(
+        workspace, "a.jsonl.gz", whole[: len(whole) * 6 // 10], on_damage="salvage"
+    )
     assert len(saved) > 500
     assert [row["text"] for row in saved] == texts[: len(saved)]
     assert "damaged from here on" in rest["problem"]
@@ -130,7 +135,7 @@ def test_parquet_with_other_names_and_types(workspace):
 
 def test_fields_can_be_named(workspace):
     record = {"doc": {"words": TEXTS[0]}, "key": 5, "text": "not this"}
-    [row] = read(workspace, "a.jsonl", [record], fields={"text": "doc.words", "id": "key"})
+    [row] = rows_of(workspace, "a.jsonl", [record], fields={"text": "doc.words", "id": "key"})
     assert (row["text"], row["source_id"]) == (TEXTS[0], "5")
 
 

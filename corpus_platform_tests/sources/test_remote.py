@@ -20,7 +20,9 @@ def site(monkeypatch):
 
 
 def build(workspace, path, **source):
-    workspace.configure(sources={"data": {"path": path, **source}}, rules=False, dedup=False)
+    workspace.configure(
+        sources={"data": {"path": path, **source}}, rules=False, dedup=False, quality=False
+    )
     return workspace.build()
 
 
@@ -122,7 +124,9 @@ def test_a_bucket_is_read_by_several_workers(workspace, monkeypatch):
         }
         for key, own in parts.items():
             s3.put_object(Bucket="texts", Key=key, Body=jsonl(own))
-        workspace.configure(sources={"data": "s3://texts/news"}, rules=False, dedup=False)
+        workspace.configure(
+            sources={"data": "s3://texts/news"}, rules=False, dedup=False, quality=False
+        )
         built = workspace.run("build", "recipe.yaml", "--workers", 2)
         assert built.returncode == 0, built.stderr
         assert texts(workspace) == many
