@@ -16,8 +16,9 @@ def plan(
     from corpus_platform import api
 
     plans = api.plan(recipe, overrides=overrides or (), store=store, lock=lock)
+    recall = api.dedup_recall(recipe, overrides=overrides or ())
     if json:
-        show_json({"tasks": plans})
+        show_json({"tasks": plans, "dedup": recall})
         return
     rows = (
         [
@@ -35,6 +36,13 @@ def plan(
         show("\nEverything is up to date.")
     elif any(found.waiting for found in plans.values()):
         show("\nA waiting task runs only if its input turns out to have changed.")
+    if recall:
+        show("\nMinHash: {bands} bands of {rows} rows, threshold {threshold:g}.".format(**recall))
+        shares = (
+            [f"{row['jaccard']:g}", f"{row['paired']:.1%}", f"{row['removed']:.1%}"]
+            for row in recall["recall"]
+        )
+        show_table(["Jaccard", "pairs compared", "pairs merged"], shares, right=(0, 1, 2))
 
 
 def _parts(parts: list[str]) -> str:

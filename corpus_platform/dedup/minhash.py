@@ -5,12 +5,14 @@ with new hashes fill the bins that stayed empty. That estimates Jaccard similari
 as 256 permutations (standard error 0.03 or less) for the price of one. A bin stores eight bits.
 """
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
+from corpus_platform.core.arrays import byte_matrix
 from corpus_platform.core.compiled import I64, U64, U8Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.text.units import Units
@@ -40,6 +42,45 @@ class Banding:
     def keys(self, sketches: U8Matrix) -> U64:
         """One row of keys per band."""
         return _band_keys(sketches, self.bands, self.rows).reshape(self.bands, -1)
+
+
+@dataclass(frozen=True)
+class MinHash:
+    """Matches documents that share a band, and whose sketches then reach the threshold."""
+
+    threshold: float
+    banding: Banding
+    width: ClassVar[int] = BINS
+
+    @property
+    def needed(self) -> int:
+        return bins_needed(self.threshold)
+
+    @property
+    def exact_only(self) -> bool:
+        return self.threshold == 1
+
+    def values(self, fingerprints: pa.Table) -> U8Matrix:
+        return byte_matrix(fingerprints["sketch"])
+
+    def keys(self, values: U8Matrix) -> U64:
+        return self.banding.keys(values)
+
+    def similarity(self, matching: Any) -> Any:
+        return similarity(matching)
+
+    def removal(self, jaccard: float) -> float:
+        """The chance that a pair is matched, if bins agree independently."""
+        if self.exact_only:
+            return float(jaccard == 1)
+        agrees = jaccard + (1 - jaccard) / 256
+        return sum(
+            math.comb(BINS, bins)
+            * agrees**bins
+            * (1 - agrees) ** (BINS - bins)
+            * self.banding.recall(bins / BINS)
+            for bins in range(self.needed, BINS + 1)
+        )
 
 
 def sketch(units: Units, shingle: int) -> pa.Array:

@@ -1,5 +1,7 @@
 """The `curated` stage."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,73 +9,140 @@ import pyarrow.compute as pc
 from corpus_platform.core.arrays import constant, numbers
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import id_numbers
-from corpus_platform.stages import filtered, tally
-from corpus_platform.stages.duplicates import copies_by_shard
+from corpus_platform.leakage.index import HITS
+from corpus_platform.stages import duplicates, filtered, passages, tally, withdrawn
+from corpus_platform.stages.benchmarks import Leaks, leaks_of
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.signals import SIGNALS
-from corpus_platform.stages.task import Stats, Task
+from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored, side_by_side
+from corpus_platform.text.spans import cut, cut_bytes, span_lists
 
 # The full account; what it takes to make the released text; what the mix needs to know.
 VERDICTS, SELECTION, CANDIDATES = "verdicts.parquet", "selection.parquet", "candidates.parquet"
-TRAIN = "train"
-_NO_COPIES = pa.schema(
-    {
-        "row": pa.int64(),
-        "duplicate_of": pa.string(),
-        "similarity": pa.float32(),
-        "is_exact": pa.bool_(),
-    }
-)
+TRAIN, HOLDOUT_PART = "train", "holdout"
+_CANDIDATES = ("identity", "split", "domain", "language", "bytes", "quality_score", "cluster_size")
+_HITS = HITS.append(pa.field("drops", pa.bool_()))
+_CUTS = pa.schema(dict.fromkeys(("row", "start", "end"), pa.int64()) | {"is_stub": pa.bool_()})
+_SPLITS = pa.schema({"row": pa.int64(), "split": pa.string(), "reason": pa.string()})
+# A document that was little but a benchmark item is dropped, even where items are cut out.
+_MIN_BYTES_AROUND_ITEM = 100
 
 
 def rounds(graph: Graph) -> Rounds:
-    """The final verdict on every record."""
-    copies: dict[Shard, Stored | None] = {}
+    """The final verdict on every record, its split, and the spans to cut from it."""
+    yield tasks(graph)
+
+
+def tasks(graph: Graph, suffix: str = "", *, with_splits: bool = True) -> list[Planned]:
+    places = {shard: index for index, shard in enumerate(graph.shards)}
 
     def task(shard: Shard) -> Task:
-        copies.update(() if copies else copies_by_shard(graph))
+        index, is_split = places[shard], with_splits and graph.recipe.holdout
+        splits = graph.receipt("holdout", HOLDOUT_PART).files if is_split else {}
         arguments = {
             "records": graph.file("cleaned", shard, RECORDS),
             "signals": graph.file("signals", shard, SIGNALS),
             "verdicts": graph.file("filtered", shard, filtered.VERDICTS),
-            "copies": copies[shard],
+            "leaks": leaks_of(graph, shard),
+            "copies": duplicates.members(graph, index),
+            "cuts": passages.cuts(graph, index),
+            "takedowns": withdrawn.rows(graph, index),
+            "splits": splits.get(f"{index}.parquet"),
         }
-        return Task(shard.name, curate, arguments)
+        return Task(shard.name + suffix, curate, arguments)
 
-    yield graph.per_shard(task)
+    return graph.per_shard(task, suffix)
 
 
 def curate(
-    out: Output, *, records: Stored, signals: Stored, verdicts: Stored, copies: Stored | None
+    out: Output,
+    *,
+    records: Stored,
+    signals: Stored,
+    verdicts: Stored,
+    leaks: Leaks | None,
+    copies: Stored | None,
+    cuts: Stored | None,
+    takedowns: Stored | None,
+    splits: Stored | None,
 ) -> Stats:
     table = side_by_side(
         records.table(["id", "raw_bytes"]), signals.table(["language", "bytes"]), verdicts.table()
     )
-    found = copies.table() if copies else _NO_COPIES.empty_table()
-    places = np.full(len(table), -1)
-    places[numbers(found["row"])] = np.arange(len(found))
-    found = found.take(pa.array(places, mask=places < 0))
-    stage = pc.if_else(found["row"].is_valid(), "duplicates", table["drop_stage"])
-    kind = pc.if_else(found["is_exact"], "exact_duplicate", "near_duplicate")
-    is_kept = stage.is_null()
+    count = len(table)
+    hits, repeats = _read(leaks, _HITS), _read(cuts, _CUTS)
+    hit, repeat = _by_row(hits, count), _by_row(repeats, count)
+    member, held = (
+        _by_row(_read(copies, duplicates.MEMBERS), count),
+        _by_row(_read(splits, _SPLITS), count),
+    )
+    spans = pa.concat_tables(own.select(["row", "start", "end"]) for own in (hits, repeats))
+    rows, starts, ends = map(numbers, spans.columns)
+    left = numbers(table["bytes"]) - cut_bytes(span_lists(count, rows, starts, ends))
+    leaked = _is(hit["drops"]) | (_is(hit["row"].is_valid()) & (left < _MIN_BYTES_AROUND_ITEM))
+    is_taken_down = np.isin(np.arange(count), numbers(takedowns.column("row")) if takedowns else [])
+    stage, reason = _first_fate(
+        ("curated", _where(is_taken_down, "takedown")),
+        (table["drop_stage"], table["drop_reason"]),
+        ("duplicates", member["reason"]),
+        ("curated", _where(leaked, "benchmark")),
+        ("duplicates", _where(_is(repeat["is_stub"]), "stub")),
+        ("curated", held["reason"]),
+    )
+    is_kept = numbers(stage.is_null())
+    spans = span_lists(count, *(own[is_kept[rows]] for own in (rows, starts, ends)))
     final = pa.table(
         {
             "kept": is_kept,
             "drop_stage": stage,
-            "drop_reason": pc.coalesce(kind, table["drop_reason"]),
-            "duplicate_of": found["duplicate_of"],
-            "similarity": found["similarity"],
-            "split": pc.if_else(is_kept, constant(TRAIN, len(table)), None),
+            "drop_reason": reason,
+            "duplicate_of": pc.if_else(member["reason"].is_valid(), member["cluster"], None),
+            "similarity": member["similarity"],
+            "cluster_size": member["cluster_size"].fill_null(1),
+            "cut_bytes": numbers(table["bytes"]) - left,
+            "benchmark": hit["benchmark"],
+            "benchmark_item": hit["item"],
+            "split": pc.if_else(is_kept, held["split"].fill_null(TRAIN), None),
         }
     )
-    table = side_by_side(table, final, pa.table({"identity": id_numbers(table["id"])}))
+    added = {
+        "identity": id_numbers(table["id"]),
+        "bytes": np.where(is_kept, left, numbers(table["bytes"])),
+    }
+    table = side_by_side(table, final, pa.table(added))
     out.write_table(VERDICTS, final)
-    out.write_table(SELECTION, {"kept": is_kept})
-    out.write_table(CANDIDATES, table.select(["identity", "split", "domain", "language", "bytes"]))
+    out.write_table(SELECTION, {"kept": is_kept, "cuts": spans})
+    out.write_table(CANDIDATES, table.select(_CANDIDATES))
     return {"groups": tally.tally(table, records.rows)}
+
+
+def _read(file: Stored | Leaks | None, schema: pa.Schema) -> pa.Table:
+    return file.table() if file else schema.empty_table()
+
+
+def _by_row(found: pa.Table, count: int) -> pa.Table:
+    """For each of the shard's rows, the first of `found` that names it, or nulls."""
+    places = np.full(count, -1)
+    rows, firsts = np.unique(numbers(found["row"]), return_index=True)
+    places[rows] = firsts
+    return found.take(pa.array(places, mask=places < 0))
+
+
+def _is(flags: pa.ChunkedArray) -> Any:
+    return numbers(flags.fill_null(False))
+
+
+def _where(chosen: Any, reason: str) -> pa.Array:
+    return pc.if_else(chosen, constant(reason, len(chosen)), None)
+
+
+def _first_fate(*fates: tuple[Any, Any]) -> tuple[pa.Array, pa.Array]:
+    """Each fate is a stage, and a reason that is null where the fate does not apply."""
+    stages = (pc.if_else(reason.is_valid(), stage, None) for stage, reason in fates)
+    return pc.coalesce(*stages), pc.coalesce(*(reason for _, reason in fates))
 
 
 def text_inputs(graph: Graph, shard: Shard) -> dict[str, Stored]:
@@ -86,7 +155,8 @@ def text_inputs(graph: Graph, shard: Shard) -> dict[str, Stored]:
 
 def released_text(text: Stored, selection: Stored) -> pa.Table:
     """`kept`, and `text` as released if kept and otherwise as cleaned."""
-    return side_by_side(text.table(), selection.table())
+    table = side_by_side(text.table(), selection.table())
+    return pa.table({"text": cut(table["text"], table["cuts"]), "kept": table["kept"]})
 
 
 def groups(graph: Graph) -> list[tally.Group]:

@@ -3,14 +3,13 @@
 import pyarrow as pa
 
 from corpus_platform.core.arrays import text_batches, whole
-from corpus_platform.core.hashing import digest_texts
 from corpus_platform.core.plugins import Plugin, Signal
 from corpus_platform.core.settings import Resource
-from corpus_platform.dedup.minhash import sketch
-from corpus_platform.dedup.settings import DedupSettings
+from corpus_platform.dedup.fingerprints import Fingerprinting
 from corpus_platform.filtering.custom import measure_custom
 from corpus_platform.filtering.language_model import find_model
 from corpus_platform.filtering.signals import measure
+from corpus_platform.stages import blocking
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.task import Stats, Task
@@ -18,7 +17,7 @@ from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
 from corpus_platform.text.units import split_units
 
-SIGNALS, FINGERPRINTS = "signals.parquet", "fingerprints.parquet"
+SIGNALS, FINGERPRINTS, SENTENCES = "signals.parquet", "fingerprints.parquet", "sentences.parquet"
 
 
 def rounds(graph: Graph) -> Rounds:
@@ -26,7 +25,7 @@ def rounds(graph: Graph) -> Rounds:
     model_name = graph.recipe.language.model
     settings = {
         "language_model": find_model(model_name, graph.project.folder) if model_name else None,
-        "shingle": (graph.recipe.dedup or DedupSettings()).shingle,
+        "dedup": Fingerprinting.of(graph.recipe.dedup),
     }
     yield graph.per_shard(
         lambda shard: Task(
@@ -46,6 +45,7 @@ def rounds(graph: Graph) -> Rounds:
             return Task(shard.name + suffix, measure_with_plugin, arguments)
 
         yield graph.per_shard(task, suffix)
+    yield from blocking.rounds(graph)
 
 
 def _plugins(graph: Graph) -> dict[str, Plugin]:
@@ -54,24 +54,28 @@ def _plugins(graph: Graph) -> dict[str, Plugin]:
 
 def measurements(graph: Graph, shard: Shard) -> list[Stored]:
     """Every sidecar whose columns a rule can bound."""
-    return [
-        graph.file("signals", shard.name + suffix, SIGNALS) for suffix in ("", *_plugins(graph))
-    ]
+    own = (graph.file("signals", shard.name + suffix, SIGNALS) for suffix in ("", *_plugins(graph)))
+    return [*own, *blocking.measurements(graph, shard)]
 
 
 def measure_shard(
-    out: Output, *, text: Stored, language_model: Resource | None, shingle: int
+    out: Output, *, text: Stored, language_model: Resource | None, dedup: Fingerprinting
 ) -> Stats:
     signals, fingerprints = [], []
     for batch in text_batches(text.column("text")):
         units = split_units(batch)
         signals.append(pa.table(measure(units, language_model)))
-        fingerprints.append(
-            pa.table({"digest": digest_texts(batch), "sketch": sketch(units, shingle)})
-        )
+        fingerprints.append(dedup.take(units))
     out.write_table(SIGNALS, pa.concat_tables(signals).combine_chunks())
-    out.write_table(FINGERPRINTS, pa.concat_tables(fingerprints))
+    write_fingerprints(out, fingerprints)
     return {"documents": text.rows}
+
+
+def write_fingerprints(out: Output, batches: list[tuple[pa.Table, pa.Table]]) -> None:
+    documents, sentences = map(pa.concat_tables, zip(*batches, strict=True))
+    out.write_table(FINGERPRINTS, documents)
+    if sentences.num_columns:
+        out.write_table(SENTENCES, sentences)
 
 
 def measure_with_plugin(

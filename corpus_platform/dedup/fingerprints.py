@@ -1,0 +1,37 @@
+"""All that dedup needs to know of a text. No threshold and no verdict enters."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from corpus_platform.core.hashing import digest_texts
+from corpus_platform.dedup.minhash import sketch
+from corpus_platform.dedup.sentences import sentences
+from corpus_platform.dedup.settings import DedupSettings
+from corpus_platform.dedup.simhash import simhash
+from corpus_platform.text.simplified import simplified_table
+from corpus_platform.text.units import Units, split_units
+
+
+@dataclass(frozen=True)
+class Fingerprinting:
+    shingle: int
+    fold_traditional: bool
+    simhash: bool
+    sentences: bool
+
+    @classmethod
+    def of(cls, settings: DedupSettings | None) -> "Fingerprinting":
+        """With dedup off the defaults hold, for the audit, and so that turning it on is quick."""
+        own = settings or DedupSettings()
+        return cls(own.shingle, own.fold_traditional, own.method == "simhash", bool(own.passages))
+
+    def take(self, units: Units) -> tuple[pa.Table, pa.Table]:
+        """Fingerprints of whole documents, and of their sentences."""
+        if self.fold_traditional:
+            units = split_units(units.texts, simplified_table())
+        documents = {"digest": digest_texts(units.texts), "sketch": sketch(units, self.shingle)}
+        if self.simhash:
+            documents["simhash"] = simhash(units, self.shingle)
+        parts = {"sentences": sentences(units)} if self.sentences else {}
+        return pa.table(documents), pa.table(parts)

@@ -1,0 +1,1 @@
+"""Keeping evaluation data out of training: benchmarks, held-out sets and search."""

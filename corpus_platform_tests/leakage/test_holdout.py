@@ -1,0 +1,84 @@
+from collections import Counter
+
+import pytest
+
+import corpus_platform
+from corpus_platform import CorpusError
+from corpus_platform_tests.prose import bilingual, english
+from corpus_platform_tests.workspace import released_documents
+
+
+def fates(workspace):
+    return [row["split"] or row["drop_reason"] for row in workspace.ledger()]
+
+
+def test_a_draw_takes_whole_clusters_from_each_domain_and_language(workspace):
+    for start, name in enumerate(("news", "books")):
+        texts = bilingual(20, 100 * start)
+        workspace.write(f"{name}.jsonl", texts + texts)
+    sources = {name: {"path": f"{name}.jsonl", "domain": name} for name in ("news", "books")}
+    workspace.configure(
+        sources=sources, holdout={"validation": {"documents": 3}, "test": {"share": "20%"}}
+    )
+    release = workspace.build()
+    held = workspace.query("from documents where split != 'train'")
+    counts = Counter((row["split"], row["domain"], row["language"]) for row in held)
+    assert sorted(counts.values()) == [1] * 4 + [3] * 4
+    assert not {row["text"] for row in held} & {doc["text"] for doc in released_documents(release)}
+    assert release.report["holdout"]["splits"]["validation"]["documents"] == 12
+    workspace.write("held.jsonl", [row["text"] for row in held])
+    assert corpus_platform.leaks(release, workspace.folder / "held.jsonl")["found"] == 0
+
+
+def test_later_documents_are_held_out_unless_an_earlier_copy_exists(workspace):
+    dated = [(0, "2024-07-01"), (0, "2023-01-01"), (1, "2024-06-01"), (2, "2024-05-31"), (3, None)]
+    workspace.curate(
+        [{"text": english(n), "date": day} for n, day in dated], holdout={"since": "2024/6/1"}
+    )
+    assert fates(workspace) == ["exact_duplicate", "train", "validation", "train", "train"]
+
+
+def test_source_date_and_size_hold_together(workspace):
+    def records(start, *days):
+        return [{"text": english(start + n), "date": day} for n, day in enumerate(days)]
+
+    workspace.write("a.jsonl", records(0, "2020", "2025", "2025", "2025"))
+    workspace.write("b.jsonl", records(10, "2020", "2025"))
+    settings = {"sources": "a", "since": 2024, "documents": 2}
+    workspace.configure(
+        sources={name: {"path": f"{name}.jsonl", "domain": "web"} for name in "ab"},
+        holdout=settings,
+    )
+    workspace.build()
+    old, *new, trained, late = fates(workspace)
+    assert (old, sorted(new)) == ("reserved", ["reserved", "validation", "validation"])
+    assert (trained, late) == ("train", "reserved")
+
+
+def test_documents_that_overlap_training_are_pruned(workspace):
+    sentence = "The harbour master counted every crate twice before the last ferry sailed north."
+    reworded = english(0).replace(".", " too.")
+    workspace.write("held.jsonl", [reworded, f"{english(5, 20)} {sentence}", english(6)])
+    workspace.write("rest.jsonl", [english(0), f"{english(1)} {sentence}"])
+    workspace.configure(
+        sources={"held": "held.jsonl", "rest": "rest.jsonl"},
+        holdout={"sources": ["held"]},
+        dedup=False,
+    )
+    assert "holdout_pruned" in {check["check"] for check in workspace.build().checks}
+    assert fates(workspace) == ["overlaps_training"] * 2 + ["validation", "train", "train"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"since": "2024-01-01"}, "without a date never meet"),
+        ({"since": "1/2/2024"}, "year first"),
+        ({"sources": ["data"]}, "nothing for training"),
+        ({"sources": ["dta"]}, "Did you mean `data`"),
+        ({"train": {"documents": 1}}, "another name"),
+    ],
+)
+def test_an_impossible_holdout_is_refused(workspace, settings, message):
+    with pytest.raises(CorpusError, match=message):
+        workspace.curate(bilingual(4), holdout=settings)
