@@ -21,12 +21,13 @@ from corpus_platform.insight import (
     versions,
 )
 from corpus_platform.insight import query as querying
+from corpus_platform.insight import search as searching
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
 from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.recipe.starter import write_starter
 from corpus_platform.sources.crawling import crawl as crawl
-from corpus_platform.stages import building
+from corpus_platform.stages import building, duplicates
 from corpus_platform.stages.building import BuiltRelease, StagePlan
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.runner import Observer
@@ -92,6 +93,39 @@ def compare_tokenizers(
 def plan(recipe: Location, **where: Unpack[Where]) -> dict[str, StagePlan]:
     """What a build would run in each stage, and why."""
     return building.plan(Graph.open(recipe, **where))
+
+
+def dedup_recall(recipe: Location, **where: Unpack[Where]) -> dict[str, Any] | None:
+    """The recipe's MinHash bands, and what they find at each Jaccard similarity."""
+    return duplicates.recall(Graph.open(recipe, **where).recipe.dedup)
+
+
+def search(
+    recipe: Location,
+    query: str | None = None,
+    *,
+    items: Location | None = None,
+    top: int = 10,
+    fields: Sequence[str] = (),
+    paraphrases: searching.Paraphrases | None = None,
+    **where: Unpack[Where],
+) -> dict[str, Any]:
+    """The training documents nearest to a query, or to each item of an evaluation set."""
+    ledger = Ledger(Graph.open(recipe, **where))
+    return searching.search(ledger, query, items, top=top, fields=fields, paraphrases=paraphrases)
+
+
+def leaks(
+    name: Location | Release,
+    path: Location,
+    *,
+    fields: Sequence[str] = (),
+    paraphrases: searching.Paraphrases | None = None,
+    store: Location | None = None,
+) -> dict[str, Any]:
+    """The items of an evaluation set that a release's training text holds; `found` counts them."""
+    found = versions.locate(Path(name), None, store)
+    return searching.leaks(found, path, fields=fields, paraphrases=paraphrases)
 
 
 def query(

@@ -17,6 +17,7 @@ from corpus_platform.cli import (
     query,
     releases,
     review,
+    search,
     tokenizer,
     ui,
 )
@@ -39,6 +40,8 @@ for command in (
     build.retrain,
     query.query,
     ui.ui,
+    search.search,
+    search.leaks,
     explain.explain,
     preview.preview,
     review.review,

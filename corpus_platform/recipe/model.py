@@ -11,6 +11,7 @@ from corpus_platform.core.settings import AnyCase, Name, Section, Settings, Swit
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.filtering.lists import BlockSettings, Entries
 from corpus_platform.filtering.settings import LanguageSettings, RuleSettings, Targets
+from corpus_platform.leakage.settings import Benchmark, Holdout
 from corpus_platform.mixing.settings import MixSettings
 from corpus_platform.packing.settings import PackSettings
 from corpus_platform.quality.settings import QualitySettings
@@ -51,6 +52,10 @@ class Recipe(Settings):
     takedown: Entries = []
     """Ids and URLs to remove with their copies: a file's name, or a list."""
     dedup: Switch[DedupSettings] = DedupSettings()
+    benchmarks: Section[dict[Name, Annotated[Benchmark, short_for("path")]]] = {}
+    """Evaluation sets to keep out of training, by name."""
+    holdout: Holdout = {}
+    """Splits to keep from training, by name. One set's keys alone make the split `validation`."""
     tokenizer: Switch[TokenizerSettings] = TokenizerSettings()
     mix: Section[MixSettings] = MixSettings()
     pack: Section[PackSettings] = PackSettings()

@@ -39,7 +39,7 @@ _TAKEN = frozenset(RECORD_SCHEMA.names) | {
     *("pii_count", "pii_share", "pii_kinds", "chat_log", "cleaned_drop"),
     *("blocked_domain", "blocked_url", "blocked_words"),
     *("perplexity_cut", "quality_score_cut", "disputed", "disputed_by", "review"),
-    "synthetic",
+    *("synthetic", "cluster_size", "cut_bytes", "benchmark", "benchmark_item"),
 }
 
 
@@ -67,7 +67,7 @@ def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
     plugins, custom = _find_signals(recipe, document, path.parent)
     _check_rules(recipe, document, [*SIGNALS, *custom])
     _check_needs_tokenizer(recipe, document)
-    _check_reference(recipe, document)
+    _check_source_names(recipe, document)
     _check_sources(recipe, document, path.parent)
     check_names(recipe.checks, document, recipe.sources, [*SIGNALS, *custom])
     return Project(recipe, path, plugins)
@@ -122,11 +122,16 @@ def _check_rules(recipe: Recipe, document: Document, signals: list[str]) -> None
                 raise RecipeError(document.error((*place, name), cause))
 
 
-def _check_reference(recipe: Recipe, document: Document) -> None:
-    for name in recipe.quality.reference if recipe.quality else ():
-        if name not in recipe.sources:
+def _check_source_names(recipe: Recipe, document: Document) -> None:
+    named: dict[Place, list[str]] = {
+        ("quality", "reference"): recipe.quality.reference if recipe.quality else [],
+        ("dedup", "priority"): recipe.dedup.priority if recipe.dedup else [],
+        **{("holdout", split, "sources"): own.sources for split, own in recipe.holdout.items()},
+    }
+    for place, names in named.items():
+        for name in (name for name in names if name not in recipe.sources):
             cause = f"`{name}` is not a source. {suggest(name, recipe.sources)}"
-            raise RecipeError(document.error(("quality", "reference"), cause))
+            raise RecipeError(document.error(place, cause))
 
 
 def _check_needs_tokenizer(recipe: Recipe, document: Document) -> None:

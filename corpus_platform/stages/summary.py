@@ -5,11 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from corpus_platform.stages import (
+    audit,
+    benchmarks,
     checks,
     cleaned,
     curated,
+    duplicates,
     filtered,
     health,
+    holdout,
     mix,
     origins,
     packed,
@@ -44,9 +48,10 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "cleaning": _sum([stats["changed"] for _, stats in graph.stats("cleaned")]),
         "failed_rules": _sum([stats["failed_rules"] for _, stats in graph.stats("filtered")]),
         "quality": filtered.summary(graph),
-        "duplicates": graph.receipt("duplicates", "duplicates").stats
-        if graph.recipe.dedup
-        else None,
+        "duplicates": duplicates.summary(graph),
+        "audit": audit.summary(graph),
+        "benchmarks": benchmarks.summary(graph),
+        "holdout": holdout.summary(graph),
         "tokenizer": graph.receipt("tokenizer", tokenizer.PART).stats
         if graph.recipe.tokenizer
         else None,

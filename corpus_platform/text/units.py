@@ -49,8 +49,10 @@ class Units:
         return self.class_counts @ chosen
 
 
-def split_units(texts: pa.Array) -> Units:
-    return Units(texts, *_split(*text_buffers(texts), character_table()))
+def split_units(texts: pa.Array, table: U32 | None = None) -> Units:
+    """`table` stands in for `character_table()`, to fold characters in another way."""
+    table = character_table() if table is None else table
+    return Units(texts, *_split(*text_buffers(texts), table))
 
 
 def unit_hashes(words: str) -> U64:
