@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable
 from html.entities import html5
 
-# Every repeat is bounded or possessive, so time is linear in the text.
+# Every repeat is bounded or possessive, so time is linear in the text. A pattern that starts
+# with plain characters is searched several times faster than one that starts with an assertion.
 _PROTECTED = re.compile(
-    r"(^[ \t]{0,16}+(?:```|~~~)(?s:.*?)(?:^[ \t]{0,16}+(?:```|~~~)|\Z)"
+    r"(\n[ \t]{0,16}+(?:```|~~~)(?s:.*?)(?:\n[ \t]{0,16}+(?:```|~~~)|\Z)"
     r"|`[^`\n]{1,500}+`"
     r"|\$\$[^$]{1,5000}+\$\$"
     r"|\$(?![\s\d])[^$\n]{1,500}+\$"
-    r"|^(?: {4}|\t)[^\n]*+)",
-    re.MULTILINE,
+    r"|\n(?: {4}|\t)[^\n]*+)"
 )
 _BLOCKS = frozenset(
     """address article aside blockquote body br caption center dd div dl dt figcaption figure footer
@@ -34,9 +34,10 @@ _DOCTYPE = re.compile(r"<!doctype html[^<>]{0,200}+>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z]\w{1,30};)")
 _PAGE_END = re.compile(r"</(?:html|body)>", re.IGNORECASE)
 # In a text on this subject, tags are content.
-_WEB_PROGRAMMING = re.compile(
-    r"(?<![./<A-Za-z-])(?:HTML|html|CSS|css|JSX|XML|DOM|j[Qq]uery)(?![A-Za-z>])"
-)
+_WEB_WORDS = "HTML html CSS css JSX XML DOM jQuery jquery".split()
+_WEB_PROGRAMMING = [
+    re.compile(rf"{word}(?<![./<A-Za-z-]{word})(?![A-Za-z>])") for word in _WEB_WORDS
+]
 _BREAK = "\ud800"  # No document holds a lone surrogate.
 _BREAKS = re.compile(rf"{_BREAK}[ \t\r\n{_BREAK}]*+")
 _MARKDOWN = [
@@ -52,7 +53,9 @@ _MARKDOWN = [
 
 
 def outside_code(text: str, edit: Callable[[str], str]) -> str:
-    parts = _PROTECTED.split(text)
+    parts = _PROTECTED.split(f"\n{text}")
+    first = 0 if parts[0] else 1
+    parts[first] = parts[first][1:]
     parts[::2] = map(edit, parts[::2])
     return "".join(parts)
 
@@ -64,7 +67,7 @@ def strip_html(text: str) -> str:
     # A page's indentation is layout, not a code block.
     is_page = text.lstrip().startswith("<") and _PAGE_END.search(text)
     edited = _strip_markup(text) if is_page else outside_code(text, _strip_markup)
-    if not is_page and _TAG.search(text) and _WEB_PROGRAMMING.search(edited):
+    if not is_page and _TAG.search(text) and any(word.search(edited) for word in _WEB_PROGRAMMING):
         return text
     return _BREAKS.sub(lambda run: "\n\n" if "\n\n" in run[0] else "\n", edited)
 

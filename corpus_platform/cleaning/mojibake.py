@@ -4,16 +4,19 @@ import functools
 import re
 
 # GBK bytes shown as Latin-1: 中文 becomes ÖÐÎÄ.
-_GBK_AS_LATIN = re.compile(r"(?<![\xa1-\xfeA-Za-z])(?:[\xa1-\xf7][\xa1-\xfe])++(?![\xa1-\xfe])")
+_GBK_AS_LATIN = re.compile(
+    r"[\xa1-\xf7](?<![\xa1-\xfeA-Za-z].)[\xa1-\xfe](?:[\xa1-\xf7][\xa1-\xfe])*+(?![\xa1-\xfe])"
+)
 _NON_ASCII_RUN = re.compile(r"[^\x00-\x7f]+")
 _CHINESE = re.compile(r"[\u4e00-\u9fff\u3000-\u303f\uff00-\uffef\u2010-\u2027]+")
 _MIN_CHARACTERS = 4
 _TAIL = r"[\x80-\xbf\u0152-\u02dc\u2013-\u2122]"
 # The lines that ftfy gets to see. It is slow, and it takes a lone ×“ in Chinese text for Hebrew.
 _SUSPECT = re.compile(
-    rf"[\x80-\x9f]|[\xc2-\xc5]{_TAIL}|[\xc6-\xdf]{_TAIL}[\xc6-\xdf]{_TAIL}|[\xe0-\xf4]{_TAIL}{{2}}"
+    rf"[\x80-\xf4](?:(?<=[\x80-\x9f])|(?<=[\xc2-\xc5]){_TAIL}"
+    rf"|(?<=[\xc6-\xdf]){_TAIL}[\xc6-\xdf]{_TAIL}|(?<=[\xe0-\xf4]){_TAIL}{{2}})"
 )
-_ANY_MISREADING = re.compile(r"[\x80-\x9f]|[\xa1-\xff][\x80-\u2122]")
+_ANY_MISREADING = re.compile(r"[\x80-\xff](?:(?<=[\x80-\x9f])|(?<!\xa0)[\x80-\u2122])")
 
 
 def utf8_continuations() -> set[str]:
@@ -30,12 +33,17 @@ def gbk_misreadings() -> frozenset[str]:
     return frozenset(pairs.decode("gb18030"))
 
 
+@functools.cache
+def _gbk_misreading() -> re.Pattern[str]:
+    return re.compile(f"[{''.join(gbk_misreadings())}]")
+
+
 def repair(text: str) -> str:
     return "\n".join(line if line.isascii() else _repair_line(line) for line in text.split("\n"))
 
 
 def _repair_line(line: str) -> str:
-    if not gbk_misreadings().isdisjoint(line):
+    if _gbk_misreading().search(line):
         line = _NON_ASCII_RUN.sub(_from_utf8_as_gbk, line)
     if not _ANY_MISREADING.search(line):
         return line

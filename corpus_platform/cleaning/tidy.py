@@ -4,6 +4,7 @@ It also notes the few documents that need a closer look, so that Python reads no
 """
 
 import functools
+import string
 import unicodedata
 from typing import Any, NamedTuple
 
@@ -38,7 +39,9 @@ def _byte_set(characters: str) -> U8:
 _CODE_MARKS = _byte_set("={}|\\`\t")
 _STATEMENT_ENDS = _byte_set(";{}()[]:,")
 _BLOCK_ENDS = _byte_set(";{}")
-_PLAIN = _byte_set("".join(chr(c) for c in range(32, 127) if chr(c) not in "<&"))
+_PLAIN = _byte_set("".join(chr(c) for c in (_TAB, _LF, *range(32, 127)) if chr(c) not in "<&"))
+_IN_ENTITY = _byte_set(f"#_{string.ascii_letters}{string.digits}")
+_OPENS_TAG = _byte_set(f"/!{string.ascii_letters}")
 
 
 class Tidied(NamedTuple):
@@ -112,14 +115,12 @@ def _tidy(
 @subroutine
 def _copy_visible(text: U8, out: Any, traits: U8, remove: int) -> tuple[int, int, int, bool]:
     """Copy with LF line ends and without invisible characters, noting what is suspect."""
-    position = size = changed = suspect = seen = 0
+    position = copied = size = changed = suspect = seen = 0
     lead_end = misread_at = -100
     misread_run = 0
     while position < len(text):
-        byte = text[np.uint64(position)]
-        if _PLAIN[byte]:
-            out[np.uint64(size)] = byte
-            position, size = position + 1, size + 1
+        if _PLAIN[text[np.uint64(position)]]:
+            position += 1
             continue
         point, width = decode_at(text, position)
         trait = traits[np.uint64(point)]
@@ -137,27 +138,41 @@ def _copy_visible(text: U8, out: Any, traits: U8, remove: int) -> tuple[int, int
                     lead_end = position + width
                 elif misread_run > 1:
                     suspect |= MAYBE_MOJIBAKE
-            elif point in (ord("<"), ord("&")) and following > _SPACE:
-                suspect |= MAYBE_HTML
+            elif point == ord("<"):
+                suspect |= MAYBE_HTML * _OPENS_TAG[following]
+            elif point == ord("&"):
+                suspect |= MAYBE_HTML * _is_entity(text, position)
             elif point == _ESC:
                 suspect |= HAS_ESCAPES
             elif 0x80 <= point <= 0x9F:
                 suspect |= MAYBE_MOJIBAKE
             if _VT <= point <= _CR or point in (0x85, 0x2028, 0x2029):
                 changed |= _LINE_ENDS
+                size, copied = _append(text, copied, position, out, size), position + width
                 if point != _CR or following != _LF:
                     out[size] = _LF
                     size += 1
-                position += width
-                continue
-            if trait & remove:
+            elif trait & remove:
                 changed |= _INVISIBLE
-                position += width
-                continue
-        for _ in range(width):
-            out[np.uint64(size)] = text[np.uint64(position)]
-            position, size = position + 1, size + 1
+                size, copied = _append(text, copied, position, out, size), position + width
+        position += width
+    size = _append(text, copied, position, out, size)
     return size, changed, suspect | seen & (NOT_NFC | NOT_NFKC), seen & ODD_SPACE != 0
+
+
+@subroutine
+def _append(text: U8, start: int, end: int, out: Any, size: int) -> int:
+    for at in range(end - start):
+        out[np.uint64(size + at)] = text[np.uint64(start + at)]
+    return size + end - start
+
+
+@subroutine
+def _is_entity(text: U8, start: int) -> bool:
+    end = start + 1
+    while end < len(text) and _IN_ENTITY[text[end]]:
+        end += 1
+    return bool(start + 2 < end < len(text) and text[end] == ord(";"))
 
 
 @subroutine

@@ -53,4 +53,7 @@ SIGNALS = {
     "policy_notices": "Count of privacy, cookie and copyright notices",
     "navigation_phrases": "Count of phrases such as “read more” and 上一页",
     "boilerplate_ratio": "Notices and navigation phrases per unit",
+    "gambling_score": "Weighted terms that advertise gambling",
+    "adult_score": "Weighted terms that advertise pornography or sex for sale",
+    "seo_spam_score": "Weighted terms of link, pill, essay, fake-goods and clinic spam",
 }

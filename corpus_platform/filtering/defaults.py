@@ -86,9 +86,15 @@ _NOT_PROSE: Layer = {
     "lorem_ipsum": {"max": None},
 }
 NOT_PROSE_DOMAINS = ("code", "math")
+_SPAM: Layer = {name: {"max": 7} for name in ("gambling_score", "adult_score", "seo_spam_score")}
+# These quote spam's words in order to judge, treat or describe it.
+_SCHOLARLY_DOMAINS = ("encyclopedia", "law", "medical", "papers", "books", *NOT_PROSE_DOMAINS)
 
 
 def default_layers(language: str, domain: str, *, raw_web: bool) -> Iterator[Layer]:
+    # First, so that spam is dropped under its own name.
+    if raw_web or domain not in _SCHOLARLY_DOMAINS:
+        yield _SPAM
     yield _ALL
     yield _LANGUAGE.get(language, {})
     if domain in NOT_PROSE_DOMAINS:

@@ -3,11 +3,13 @@
 import functools
 
 import numpy as np
+import pyarrow as pa
 
-from corpus_platform.core.arrays import offsets_of
-from corpus_platform.core.compiled import I64, U64, I64Matrix, kernel
+from corpus_platform.core.arrays import TEXT
+from corpus_platform.core.compiled import I64
+from corpus_platform.filtering.phrase_index import PhraseIndex
 from corpus_platform.filtering.words import Measures, ratio
-from corpus_platform.text.units import Units, unit_hashes
+from corpus_platform.text.units import Units
 
 _PHRASES = {
     "lorem_ipsum": "lorem ipsum",
@@ -25,51 +27,21 @@ _PHRASES = {
         友情链接, 当前位置, 立即购买, 分享到, 相关推荐, 发表评论,
         點擊查看, 閱讀全文, 返回首頁, 上一頁, 下一頁, 聯絡我們, 關於我們, 網站地圖""",
 }
-_FILTER_BITS = 16
 
 
 def measure_phrases(units: Units) -> Measures:
-    counts = _count_phrases(units.hashes, units.offsets, *_index(), len(_PHRASES)).T
-    found: Measures = dict(zip(_PHRASES, counts, strict=True))
+    index, columns = _index()
+    docs, phrases = index.find(units)
+    found: Measures = {
+        name: np.bincount(docs[columns[phrases] == column], minlength=len(units))
+        for column, name in enumerate(_PHRASES)
+    }
     stock = found["policy_notices"] + found["navigation_phrases"]
     return found | {"boilerplate_ratio": ratio(stock, np.diff(units.offsets))}
 
 
 @functools.cache
-def _index() -> tuple[U64, U64, I64, I64]:
-    entries = {
-        tuple(unit_hashes(phrase).tolist()): column
-        for column, phrases in enumerate(_PHRASES.values())
-        for phrase in phrases.split(",")
-    }
-    # A slot holds a bit for each pair of units that starts a phrase; all bits for a lone unit.
-    openings = np.zeros(1 << _FILTER_BITS, np.uint64)
-    for first, *rest in entries:
-        openings[first >> 64 - _FILTER_BITS] |= np.uint64(
-            1 << (rest[0] >> 58) if rest else 2**64 - 1
-        )
-    words = np.array([word for phrase in entries for word in phrase], np.uint64)
-    lengths = np.array([len(phrase) for phrase in entries])
-    return openings, words, offsets_of(lengths), np.array(list(entries.values()), np.int64)
-
-
-@kernel
-def _count_phrases(
-    hashes: U64, offsets: I64, openings: U64, words: U64, bounds: I64, columns: I64, width: int
-) -> I64Matrix:
-    counts = np.zeros((len(offsets) - 1, width), np.int64)
-    for doc in range(len(counts)):
-        text = hashes[offsets[doc] : offsets[doc + 1]]
-        for at in range(len(text)):
-            second = text[np.uint64(min(at + 1, len(text) - 1))] >> np.uint64(58)
-            if not openings[text[at] >> np.uint64(64 - _FILTER_BITS)] >> second & np.uint64(1):
-                continue
-            for phrase in range(len(columns)):
-                length, matched = bounds[phrase + 1] - bounds[phrase], 0
-                while (
-                    matched < min(length, len(text) - at)
-                    and text[at + matched] == words[bounds[phrase] + matched]
-                ):
-                    matched += 1
-                counts[doc, columns[phrase]] += matched == length
-    return counts
+def _index() -> tuple[PhraseIndex, I64]:
+    lists = [phrases.split(",") for phrases in _PHRASES.values()]
+    phrases = pa.array([phrase for own in lists for phrase in own], TEXT)
+    return PhraseIndex.of(phrases), np.repeat(np.arange(len(lists)), list(map(len, lists)))

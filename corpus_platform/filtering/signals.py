@@ -9,6 +9,7 @@ from corpus_platform.filtering.language_model import apply_model
 from corpus_platform.filtering.lines import measure_lines
 from corpus_platform.filtering.phrases import measure_phrases
 from corpus_platform.filtering.repetition import measure_repetition
+from corpus_platform.filtering.spam import measure_spam
 from corpus_platform.filtering.words import measure_words
 from corpus_platform.text.stop_words import stop_words
 from corpus_platform.text.units import Units
@@ -24,6 +25,7 @@ def measure(units: Units, language_model: Resource | None = None) -> dict[str, p
         | measure_lines(units)
         | measure_repetition(units)
         | measure_phrases(units)
+        | measure_spam(units)
     )
     return language_columns(units, verdicts) | {
         name: pa.array(values, mask=np.isnan(values))

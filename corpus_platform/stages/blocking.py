@@ -8,8 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from corpus_platform.core.arrays import text_batches
-from corpus_platform.filtering.blocklists import BLOCK_SIGNALS, are_listed, domain_list, url_list
-from corpus_platform.filtering.phrase_index import PhraseIndex
+from corpus_platform.filtering.blocklists import (
+    BLOCK_SIGNALS,
+    BlockedWords,
+    are_listed,
+    domain_list,
+    url_list,
+)
 from corpus_platform.filtering.urls import domains_of, pages_above
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.lists import Listed
@@ -17,7 +22,6 @@ from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
-from corpus_platform.text.units import split_units
 
 BLOCKED = "blocked.parquet"
 
@@ -50,11 +54,7 @@ def match_list(out: Output, *, name: str, listed: Listed, file: Stored) -> Stats
     elif name == "urls":
         values = are_listed(file.column("url"), _loaded(url_list, listed), pages_above)
     else:
-        index = _loaded(PhraseIndex.of, listed)
-        counts = [
-            np.bincount(index.find(split_units(batch))[0], minlength=len(batch))
-            for batch in text_batches(file.column("text"))
-        ]
+        counts = list(map(_loaded(BlockedWords, listed).count, text_batches(file.column("text"))))
         values = pa.array(np.concatenate(counts).astype(np.int32))
     out.write_table(BLOCKED, {BLOCK_SIGNALS[name]: values})
     return {"documents": file.rows}

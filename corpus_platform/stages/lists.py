@@ -11,6 +11,7 @@ from corpus_platform.core.arrays import TEXT
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.settings import Resource
 from corpus_platform.filtering.lists import Entries, ListFile
+from corpus_platform.sources.decoding import decode
 
 _COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
 
@@ -38,8 +39,6 @@ class Listed:
 
 
 def _lines(path: Path) -> list[str]:
-    from charset_normalizer import from_bytes
-
-    if (decoded := from_bytes(path.read_bytes()).best()) is None:
+    if (decoded := decode(path.read_bytes(), None)) is None:
         raise InputError(f"{path} is not a text file. Save the list as UTF-8, one entry a line.")
-    return _COMMENT.sub("", str(decoded)).splitlines()
+    return _COMMENT.sub("", decoded).splitlines()

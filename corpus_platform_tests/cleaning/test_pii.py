@@ -34,8 +34,7 @@ VALUES = {
         400-810-8888; (415) 555-0132; 415.555.0132; 1-800-555-0199; +1 415 555 0132 ext. 12;
         +44 (0)20 7946 0958; 020 7946 0958; +852 2345 6789; 0912-345-678; +33 1 23 45 67 89;
         +4915123456789; 01.23.45.67.89""",
-    "ID_NUMBER": "11010519491231002X; 11010519491231002x; 110105 19491231 002X; A123456789; "
-    "219-09-9999",
+    "ID_NUMBER": "11010519491231002X; 11010519491231002x; 110105 19491231 002X; 219-09-9999",
     "CARD": """4111111111111111; 4111 1111 1111 1111; 5555-5555-5555-4444; 3782 822463 10005;
         4222222222222; 2223003122003222; 6205500000000000004; 6205 5000 0000 0000 004""",
     "IBAN": "GB82WEST12345698765432; DE89 3704 0044 0532 0130 00",
@@ -74,6 +73,7 @@ Phone: «555 0132»
 Mobile: «06 12 34 56 78»
 my card is «500000000009»
 身份证号«110105491231002»
+身分證字號«A123456789»
 the DNS server «8.8.8.8» answers
 Write to «li@example.com».Then wait
 Write to «li@example.com»Phone lines are shut
@@ -100,7 +100,7 @@ def test_a_private_key_is_masked_between_its_markers():
 
 LOOKALIKES = """npm install lodash@4.17.21 and see logo@2x.png or git@github.com:a/b.git
 y = x@self.weight + a@b.T; follow @example.com
-见 3.2.1.4 节，Chrome 120.0.0.0，version 11.2.202.235，v1.45.67.89，1.2.3.4
+见 3.2.1.4 节，Chrome 120.0.0.0，version 11.2.202.235，v1.45.67.89，1.2.3.4，Server: nginx/1.9.7.1
 192.168.1.1, 10.0.0.1, 127.0.0.1, 255.255.255.0, ::1, fe80::1, 2001:db8::1
 ISBN 978-7-111-40701-0, ISBN 0-306-40615-2, ISBN 9787111407010, ISSN 1234-5679
 doi:10.1000/13812345678 and https://doi.org/10.1016/0022-2836(81)90087-5
@@ -114,7 +114,7 @@ What are the prime factors of 13812345678? 4111111111111111除以3
 100 200 300 4000 500 600 7000
 550e8400-e29b-41d4-a716-446655440000 and 01 05 12 23 34
 See 123 S. Ct. 456, the 1998 Supreme Court, 2008 Wall Street and 5 minutes down the road
-地铁中山路2号线，5月3号，国务院第5号令，北京市朝阳区
+地铁中山路2号线，5月3号，国务院第5号令，縣道196號，编号由07001-07002起，北京市朝阳区
 微信支付，微信Windows版，QQ音乐，QQ2013，wxString, WeChat payments
 password = input("Password: "); token = tokens[0]; password: str; api_key = "YOUR_API_KEY"
 password = os.environ["PASSWORD"]; secret = "${SECRET}"; sort_key = "created_at"
@@ -226,4 +226,4 @@ def test_any_metadata_stays_json(values):
 )
 def test_chat_exports_are_told_from_logs_timetables_and_plays(line, is_chat):
     text = "\n".join(line.format(n=n, name=("小王", "Ann")[n % 2]) for n in range(6))
-    assert is_chat_log(text) == is_chat
+    assert is_chat_log(text, 6) == is_chat

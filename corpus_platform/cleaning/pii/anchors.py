@@ -110,7 +110,7 @@ def _scan(
             kind: Any = np.int64(seen)
             phone_cue = at if kind & _PHONE_CUE else phone_cue
             road_cue = at if kind & _ROAD_CUE else road_cue
-            if text[at - 1] == ord("@") and 1 < at < len(text):
+            if text[at - 1] == ord("@") and 1 < at < len(text) and text[at - 2] != ord("\n"):
                 kind |= EMAIL
             alone = kind & (_ALONE | HOUSE * (at - road_cue <= 30))
             if alone:
@@ -121,12 +121,13 @@ def _scan(
             number_end, digits, dots, marks = _read_number(text, start)
             is_decimal = dots == 1 and not marks
             has_cue = start - phone_cue <= 40 or (start > 0 and text[start - 1] == ord("+"))
-            if dots >= 3 or (not is_decimal and digits >= (7 if has_cue else 9)):
+            is_hour = _is_hour(text, number_end)
+            clock_times[doc] += is_hour
+            is_long = digits >= (11 if is_hour else 7 if has_cue else 9)
+            if dots >= 3 or (is_long and not is_decimal):
                 found.append((NUMBER, doc, base + start, base + number_end))
             if _opens_ipv6(text, start):
                 found.append((IPV6, doc, base + start, base + start))
-            elif number_end + 2 < len(text) and text[number_end] == ord(":"):
-                clock_times[doc] += _TRAITS[text[number_end + 2]] & _DIGIT
             street = _street_end(text, start, number_end, streets)
             if street:
                 found.append((STREET, doc, base + street, base + street))
@@ -163,6 +164,17 @@ def _read_number(text: U8, at: int) -> tuple[int, int, int, int]:
         else:
             break
     return end, digits, dots, marks
+
+
+@subroutine
+def _is_hour(text: U8, end: int) -> bool:
+    """Whether a number ends in the hour of a time. Dates before times are most long numbers."""
+    return bool(
+        end + 2 < len(text)
+        and text[end] == ord(":")
+        and _TRAITS[text[end + 1]] & _TRAITS[text[end + 2]] & _DIGIT
+        and (end < 3 or not _TRAITS[text[end - 2]] & _TRAITS[text[end - 3]] & _DIGIT)
+    )
 
 
 @subroutine

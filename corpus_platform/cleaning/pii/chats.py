@@ -16,9 +16,10 @@ _MESSAGE = re.compile(
 _LOG_LEVEL = re.compile(r"INFO|DEBUG|WARN|ERROR|TRACE|FATAL|(?i:posted|updated|published)|发[表布]")
 
 
-def is_chat_log(text: str) -> bool:
+def is_chat_log(text: str, clock_times: int) -> bool:
+    needed = max(MIN_MESSAGES, sum(map(bool, text.split("\n"))) / 5)
+    if clock_times < needed:
+        return False
     speakers = ["".join(names) for names in _MESSAGE.findall(text)]
     speakers = [name for name in speakers if not _LOG_LEVEL.search(name)]
-    lines = sum(map(bool, text.split("\n")))
-    is_mostly_messages = len(speakers) >= max(MIN_MESSAGES, lines / 5)
-    return is_mostly_messages and 2 <= len(set(speakers)) <= len(speakers) * 0.6
+    return len(speakers) >= needed and 2 <= len(set(speakers)) <= len(speakers) * 0.6

@@ -47,7 +47,8 @@ def mask_documents(texts: pa.Array, settings: PiiSettings, find: Finder) -> Mask
     for row in np.flatnonzero(counts).tolist():
         share[row] /= pc.utf8_length(texts[row]).as_py()
     is_chat = clock_times >= chats.MIN_MESSAGES
-    is_chat[is_chat] = [chats.is_chat_log(text) for text in texts.filter(is_chat).to_pylist()]
+    for row in np.flatnonzero(is_chat).tolist():
+        is_chat[row] = chats.is_chat_log(texts[row].as_py(), clock_times[row])
 
     reasons = np.full(len(texts), None, object)
     reasons[is_chat & (settings.chat_logs == "drop")] = "chat_log"

@@ -59,7 +59,7 @@ def _tagger(folder: Path) -> Any:
         import transformers
     except ImportError as error:
         raise RecipeError(
-            "`pii.name_models` needs PyTorch: pip install 'corpus-platform[torch]'"
+            "`pii.name_models` needs PyTorch: pip install 'corpus-platform[neural]'"
         ) from error
     load: Any = transformers.pipeline
     tagger = load(

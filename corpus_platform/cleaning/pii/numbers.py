@@ -68,7 +68,8 @@ _OTHER_LABEL = _cue(
     "|序列号|流水号|专利号|申请号|批号|型号|货号|代码",
     r"(?:[\s:.#=\"'-]|no\b|number|id|is|号|號|是|为){0,6}+",
 )
-_GLUED_BEFORE = _pattern(r"(?:(?<!\\)[a-z][-_]?|[_$€£¥￥^]|\b10\.\d{4,5}/\S*)\Z")
+_GLUED_BEFORE = _pattern(r"(?:(?<!\\)[a-z][-_]?|[_$€£¥￥^])\Z")
+_DOI = _pattern(r"10\.\d{4,5}/\S*\Z")
 _GLUED_AFTER = _pattern(r"[a-z_%]|,\d{3}(?!\d)")
 _OPERATOR_BEFORE = _pattern(
     r"(?:(?:[\d)\]}]|\b[a-z]) ?[-+*/×÷^%=<>≈] ?| [-+*/×÷%=≈] "
@@ -108,9 +109,9 @@ class _Match(NamedTuple):
         return re.sub(r"[^0-9Xx]", "", self.number)
 
     def stands_alone(self) -> bool:
-        if _GLUED_BEFORE.search(self.before) or _GLUED_AFTER.match(self.after):
+        if _GLUED_BEFORE.search(self.before[-2:]) or _GLUED_AFTER.match(self.after):
             return False
-        if _OTHER_LABEL.search(self.before):
+        if _OTHER_LABEL.search(self.before[-24:]) or _DOI.search(self.before):
             return False
         if re.search(r"\d[-.)]", self.number):
             return True
@@ -141,7 +142,7 @@ def _is_card(found: _Match) -> bool:
 
 
 def _is_phone(found: _Match) -> bool:
-    if _PHONE_LABEL.search(found.before) or found.stands_alone():
+    if found.stands_alone() or _PHONE_LABEL.search(found.before):
         return True
     is_in_list = _MOBILE_BEFORE.search(found.before) or _MOBILE_AFTER.match(found.after)
     if is_in_list and not _MATHEMATICS.search(found.before):
@@ -162,15 +163,16 @@ def _is_international(found: _Match) -> bool:
     digits = len(re.split(r"[xe转轉]", found.digits.lower())[0])
     if not 8 <= digits <= 20 or _HAS_DATE.search(found.number) or found.before.endswith("+"):
         return False
-    is_sum = re.search(r"(?:[\d)}]|\b[a-z])\Z", found.before)
+    is_sum = re.search(r"(?:[0-9)}]|\b[a-z])\Z", found.before[-2:])
     return not is_sum and (digits >= 10 or " " in found.number) and _is_phone(found)
 
 
 def _is_national(found: _Match) -> bool:
     if not 10 <= len(found.digits) <= 12 or _HAS_DATE.search(found.number):
         return False
-    # Pairs with spaces or dashes are more often a draw of numbers or a dump of bytes.
-    return not re.fullmatch(r"\d\d(?:[ -]\d\d)+", found.number) and _is_phone(found)
+    # Pairs with spaces or dashes are more often a draw of numbers or a dump of bytes,
+    # and two halves a range.
+    return not re.fullmatch(r"\d\d(?:[ -]\d\d)+|\d{5}-\d{5}", found.number) and _is_phone(found)
 
 
 def _is_phone_by_context(found: _Match) -> bool:
@@ -187,13 +189,13 @@ def _is_phone_by_context(found: _Match) -> bool:
 def _is_public_ipv4(found: _Match) -> bool:
     if not _is_public(found.number) or _VERSION_AFTER.match(found.after):
         return False
-    if _VERSION_BEFORE.search(found.before):
+    if _VERSION_BEFORE.search(found.before) or re.search(r"[A-Za-z]/\Z", found.before[-2:]):
         return False
     if _IP_CUE.search(found.before) or re.match(r":\d\d|/\d\d?\b", found.after):
         return True
     # Versions and section numbers count from small numbers; addresses spread evenly.
     octets = [int(octet) for octet in found.number.split(".")]
-    is_glued = re.search(r"[A-Za-z][-_/]?\Z", found.before)
+    is_glued = re.search(r"[A-Za-z][-_]?\Z", found.before[-2:])
     return sum(octet > 30 for octet in octets) >= 2 and 0 not in octets[1::2] and not is_glued
 
 
@@ -207,7 +209,7 @@ def _is_public(text: str) -> bool:
 
 _BIRTHDAY = r"\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 _RESIDENT_ID = rf"\d{{6}}[ -]?(?:19|20){_BIRTHDAY}[ -]?\d{{3}}[\dx]"
-_SSN = r"(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}"
+_SSN = r"(?<!\+)(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}"
 _LONG_CARD = r"\d{4}([ -])(?:\d{4}\1){3}\d{1,3}"
 _CARD = r"\d{12,19}|\d{4}([ -])(?:\d{4}\1\d{4}\1\d{1,4}|\d{6}\1\d{4,5})|\d{6} \d{13}"
 _IPV4 = r"(?<!\d)(?<!\d\.)(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)"
@@ -253,7 +255,7 @@ def find_numbers(text: str, start: int, end: int) -> Iterator[Span]:
     run = text[start:end]
     if _DATES.fullmatch(run):
         return
-    digits = sum(map(str.isdigit, run))
+    digits = len(run) if run.isdigit() else sum(map(str.isdigit, run))
     if text[max(start - 2, 0) : start].rstrip()[-1:].encode().isalpha():
         yield from _find_lettered(text, start)
     for kind, fewest, shape, is_personal in _SHAPES:
@@ -272,7 +274,9 @@ def _find_lettered(text: str, start: int) -> Iterator[Span]:
     iban = _IBAN.search(text, max(start - 12, 0), start + 48)
     if iban and checksums.is_iban(iban[0].replace(" ", "")):
         yield Kind.IBAN, *iban.span()
-    if (card := _TAIWAN_ID.match(text, start - 1)) and checksums.is_taiwan_id(card[0]):
+    # One product code in ten of this shape would pass the checksum.
+    card = _TAIWAN_ID.match(text, start - 1)
+    if card and checksums.is_taiwan_id(card[0]) and _ID_CUE.search(text, 0, start - 1):
         yield Kind.ID_NUMBER, *card.span()
 
 

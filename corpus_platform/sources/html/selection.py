@@ -20,6 +20,7 @@ _PARAGRAPHS = _HEADINGS | {"p", "li", "pre", "blockquote", "dd", "dt"}
 _VOTES = (1, 0.6, 0.3, 0.15)
 _DISCOUNTS = {FURNITURE: 0.3, COMMENTS: 0.1}
 _CONTENT_BONUS, _TEASER_DISCOUNT, _ABOVE_HEADLINE_DISCOUNT = 1.5, 0.15, 0.4
+_ARTICLE_BONUS = 2.5  # For what shares an <article> with the headline.
 _LABEL_BYTES = 20
 
 
@@ -75,7 +76,9 @@ def _prose_bytes(block: Block) -> float:
     return size
 
 
-def _without_teasers(elements: list[Element], blocks: list[Block], prose: list[float]) -> list[float]:
+def _without_teasers(
+    elements: list[Element], blocks: list[Block], prose: list[float]
+) -> list[float]:
     """A teaser is one of several like boxes, each with a long link and a paragraph."""
     links = _Totals(block.linked >= max(30, 0.8 * block.size) for block in blocks)
     paragraphs = _Totals(size > 60 for size in prose)
@@ -105,20 +108,18 @@ def _headline(blocks: list[Block], title: str) -> int | None:
 def _votes(blocks: list[Block], prose: list[float]) -> dict[Element, float]:
     votes: defaultdict[Element, float] = defaultdict(float)
     for block, size in zip(blocks, prose, strict=True):
-        holder: Element | None = block.element
-        step = width = 0
-        for _ in range(12):
-            if not size or not holder:
-                break
+        step, width, discount = 0, 0, 1.0
+        for holder in _ancestors(block.element, 12 if size else 0):
             if holder.tag not in _PARAGRAPHS:
-                # A wrapper around nothing more, or around one paragraph, is no step up.
-                step += 1 < width < holder.end - holder.first
+                # A wrapper around nothing more is no step up, and one around a paragraph hardly.
+                if width < holder.end - holder.first:
+                    size *= discount * (0.9 if width == 1 else 1)
+                    step, width, discount = step + (width > 1), holder.end - holder.first, 1
                 if step == len(_VOTES):
                     break
                 votes[holder] += size * _VOTES[step]
-                width = holder.end - holder.first
-            size *= _DISCOUNTS.get(holder.role, 1) if step else 1
-            holder = holder.parent
+            if holder.role >= FURNITURE:
+                discount = _DISCOUNTS[holder.role] * (width <= 1)
     return votes
 
 
@@ -136,6 +137,9 @@ def _densest(
         own = 1 if is_frame else _DISCOUNTS.get(element.role, 1)
         trust[element] = min(trust[element.parent], own)
 
+    above = _ancestors(blocks[headline].element, 8) if headline is not None else ()
+    article = next((element for element in above if element.tag == "article"), None)
+
     def score(element: Element) -> float:
         value = votes[element] * trust[element] * (1 - linked(element) / sizes(element))
         if headline is not None and element.end <= headline:
@@ -144,6 +148,8 @@ def _densest(
             # An article starts soon after its headline.
             skipped = max(total.before[element.first] - total.before[headline + 1], 0)
             value /= 1 + min(skipped / 1000, 2)
+        if article and article.first <= element.first and element.end <= article.end:
+            value *= _ARTICLE_BONUS
         return value * (_CONTENT_BONUS if element.role == CONTENT else 1)
 
     return max(votes, key=score, default=None)
@@ -214,7 +220,9 @@ def _pruned(blocks: list[Block]) -> list[Block]:
         for block in blocks
         if block.is_code
         or block.element.tag in ("td", "th")
-        or (block.linked < 0.8 * block.size and not (block.size < 300 and _NOTICE.match(block.text)))
+        or (
+            block.linked < 0.8 * block.size and not (block.size < 300 and _NOTICE.match(block.text))
+        )
     ]
     while kept and kept[-1].element.tag in _HEADINGS:
         kept.pop()
