@@ -65,7 +65,7 @@ STAGES = (
         (),
         ("sources",),
         smoke.sampling(raw.rounds),
-        ("chardet", "fastwarc", "feedparser", "resiliparse"),
+        ("chardet", "fastwarc", "feedparser", "lxml", "resiliparse"),
     ),
     Stage(
         "cleaned",
