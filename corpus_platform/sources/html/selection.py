@@ -10,7 +10,8 @@ from corpus_platform.sources.html.outline import Block, Element, Outline
 
 _SENTENCE_MARK = re.compile(r"[，。！？；、]|[.!?,;][\"”’')]?(?: |$)")
 _NOTICE = re.compile(
-    r"[(（【\[]?(?:责任?编辑?|責任編輯|转载请注明|免责声明|版权声明|上一篇|下一篇|分享到|扫一?扫|©|Copyright )"
+    r"[(（【\[]?(?:责任?编辑?|責任編輯|转载请注明|免责声明|版权声明|上一篇|下一篇"
+    r"|分享到|扫一?扫|©|Copyright )"
     r"|(?i:(?:advertisement|share this\b.*|related(?: \w+)?|read more|loading)\W*$)"
 )
 _TITLE_PARTS = re.compile(r"[_|·]| [-–—] ")
