@@ -15,8 +15,8 @@ from corpus_platform.mixing.pool import Pool
 from corpus_platform.mixing.sampling import Draws, Urn
 from corpus_platform.mixing.settings import MixSettings, Phase
 
-# A group may fall this share of its phase short before a document is cut to fill it.
-_SLACK = 1e-4
+# The groups together may fall this share of a phase short before documents are cut to fill it.
+_SLACK = 3e-4
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class _Drawer:
 
     def deliver(self, phase: Phase | None, order: Order, amounts: I64) -> Delivery:
         groups, preferences = order.groups, self._pool.preferences(order.blend)
-        slack = int(_SLACK * amounts.sum())
+        slack = int(_SLACK * amounts.sum() / max(1, np.count_nonzero(amounts)))
 
         def draw(index: int, amount: int) -> Draws:
             own = groups.members[index]

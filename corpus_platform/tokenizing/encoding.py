@@ -1,6 +1,5 @@
 """Text to token ids, by the fastest library that gives the reference library's ids."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -11,8 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corpus_platform.core.arrays import byte_strings, numbers, offsets_of, text_array
+from corpus_platform.core.compiled import I64, U32
 from corpus_platform.tokenizing.conversion import SPACE_MARK, to_tokenizer_json
 from corpus_platform.tokenizing.files import JSON, MODEL, Vocabulary, token_ids
+from corpus_platform.tokenizing.han_runs import HanRuns
 
 Encode = Callable[[bytes], Any]
 Reference = Literal["sentencepiece", "tokenizers"]
@@ -48,22 +49,31 @@ class Encoder:
         self, files: dict[str, bytes], vocabulary: Vocabulary, reference: Reference, *, fast: bool
     ) -> None:
         self._encode = _fast(files, reference) if fast else reference_codec(files, reference)[0]
-        self._definition = files[JSON]
-        self._type = np.dtype(f"<u{vocabulary.width}")
-        self._end = np.array([vocabulary.eos_id], np.uint32)
+        self._vocabulary = vocabulary
+        definition = orjson.loads(files[JSON])
+        ids, names = token_ids(definition), [f"<0x{byte:02X}>" for byte in range(256)]
+        self._byte_ids = [ids[name] for name in names] if all(n in ids for n in names) else []
+        self._han = HanRuns.of(definition, vocabulary.vocab_size, self._encode_all)
 
     def encode(self, texts: pa.Array) -> pa.Array:
         """The bytes of each document's ids."""
+        ids, offsets = (
+            self._han.encode(texts, self._encode_all) if self._han else self._encode_all(texts)
+        )
+        width = self._vocabulary.width
+        ended = np.insert(ids.astype(f"<u{width}"), offsets[1:], self._vocabulary.eos_id)
+        return text_array(ended, (offsets + np.arange(len(offsets))) * width, pa.large_binary())
+
+    def _encode_all(self, texts: pa.Array) -> tuple[U32, I64]:
         encoded = [self._encode(bytes(text)) for text in byte_strings(texts)]
         if self._byte_ids:
-            for row in np.flatnonzero(
-                numbers(pc.match_substring_regex(texts, SPACE_MARK))
-            ).tolist():
+            has_mark = pc.match_substring_regex(texts, SPACE_MARK)
+            for row in np.flatnonzero(numbers(has_mark)).tolist():
                 encoded[row] = self._spell_marks(texts[row].as_py(), encoded[row])
-        parts = [part for ids in encoded for part in (ids, self._end)] or [self._end[:0]]
-        flat = np.concatenate(parts, dtype=self._type, casting="unsafe")
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1
-        return text_array(flat, offsets_of(lengths) * flat.itemsize, pa.large_binary())
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return np.concatenate([[], *encoded], dtype=np.uint32, casting="unsafe"), offsets_of(
+            lengths
+        )
 
     def _spell_marks(self, text: str, plain: Any) -> Any:
         """SentencePiece reads a literal U+2581 as a space, so give it as bytes instead."""
@@ -78,14 +88,6 @@ class Encoder:
         starts = np.flatnonzero((windows == [ids[byte] for byte in stand_in.encode()]).all(axis=1))
         encoded[starts[:, None] + np.arange(3)] = [ids[byte] for byte in SPACE_MARK.encode()]
         return encoded
-
-    @functools.cached_property
-    def _byte_ids(self) -> list[int]:
-        if b"<0xFF>" not in self._definition:
-            return []
-        ids = token_ids(orjson.loads(self._definition))
-        names = [f"<0x{byte:02X}>" for byte in range(256)]
-        return [ids[name] for name in names] if all(name in ids for name in names) else []
 
 
 def reference_codec(
