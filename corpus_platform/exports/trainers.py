@@ -91,9 +91,10 @@ def instructions(config: dict[str, Any]) -> Iterator[str]:
 
 def _megatron_data(splits: dict[str, list[str]]) -> str:
     flags = {"train": "train", "validation": "valid", "test": "test"}
-    return "\n".join(
+    lines = [
         f"--{flags[split]}-data-path "
         + " ".join(name.removesuffix(".bin") for name in names if name.endswith(".bin"))
         for split, names in splits.items()
         if split in flags
-    )
+    ]
+    return "\n".join(lines if "validation" in splits else [*lines, "--eval-iters 0"])

@@ -65,7 +65,8 @@ class Pool:
     def eligible(self, blend: Blend) -> Bools:
         if not blend.top_quality:
             return np.ones(len(self.sizes), np.bool_)
-        return self._quality_ranks("top_quality") >= 1 - blend.top_quality
+        # What has no score cannot be judged, so it stays.
+        return ~(self._quality_ranks("top_quality") <= 1 - blend.top_quality)
 
     def preferences(self, blend: Blend) -> F64 | None:
         """How much more often than others in its group each document should be drawn."""

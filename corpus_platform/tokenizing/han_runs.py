@@ -159,7 +159,7 @@ def _restore(
                     entry = 4 * (_point(data, at) - _FIRST)
                     for index in range(3):
                         out[np.uint64(size + index)] = spellings[np.uint64(entry + index)]
-                    size += np.int64(spellings[np.uint64(entry + 3)])
+                    size += int(spellings[np.uint64(entry + 3)])
                 run, skip_to = run + 3, place + 3
             elif place >= skip_to:
                 out[np.uint64(size)] = token
