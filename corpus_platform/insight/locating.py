@@ -61,3 +61,14 @@ def _pieces(row: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
     for identity, offset, length in zip(*(row[name] for name in _PIECE_COLUMNS), strict=True):
         yield {"id": identity, "position": position, "tokens": length, "doc_offset": offset}
         position += length
+
+
+def rows_of_step(release: Release, step: int, batch_size: int) -> range:
+    """The training rows that the loader gives all ranks at a step. Each phase starts a new step."""
+    sizes = [phase["rows"] for phase in release.config.get("phases") or ()]
+    first, left = 0, step
+    for rows in sizes or [sum(rows for *_, rows in _files(release, "train"))]:
+        if left < (steps := -(-rows // batch_size)):
+            return range(first + left * batch_size, first + min((left + 1) * batch_size, rows))
+        first, left = first + rows, left - steps
+    raise CorpusError(f"Step {step:,} is past the {step - left:,} steps of {batch_size} rows.")

@@ -1,0 +1,103 @@
+"""Scoring a causal model on held-out text and on benchmarks with answers."""
+
+import io
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from corpus_platform.leakage.items import find_item_files, read_items
+from corpus_platform.quality.neural import NeuralScorer, library_versions, model_files
+from corpus_platform.stages.curated import TRAIN
+from corpus_platform.stages.graph import Graph
+from corpus_platform.store.releases import Release
+
+_WINDOW = 1024
+_DOCUMENT_CHARS = 2000
+_LETTERS = "ABCDEFGHIJ"
+
+HeldOut = dict[str, list[str]]
+
+
+def open_model(name: str | Path) -> NeuralScorer:
+    library_versions()
+    return NeuralScorer(model_files(str(name), Path())[0].parent, _WINDOW)
+
+
+def held_out_documents(release: Release) -> Iterator[dict[str, Any]]:
+    for split, names in release.config["paths"].get("jsonl", {}).items():
+        for name in names if split != TRAIN else ():
+            with io.BufferedReader(pa.input_stream(release.path / name)) as lines:
+                yield from map(orjson.loads, lines)
+
+
+def held_out_texts(release: Release, limit: int, excluded: Collection[str] = ()) -> HeldOut:
+    """The start of up to `limit` documents of each `domain/language`."""
+    texts: HeldOut = defaultdict(list)
+    for document in held_out_documents(release):
+        own = texts[f"{document['domain']}/{document['language']}"]
+        if len(own) < limit and document["id"] not in excluded:
+            own.append(document["text"][:_DOCUMENT_CHARS])
+    return {name: own for name, own in sorted(texts.items()) if own}
+
+
+def bits_per_byte(model: NeuralScorer, texts: HeldOut) -> dict[str, float]:
+    """Unlike loss per token, this can be compared between tokenizers. `all` is the groups' mean."""
+    # A line break stands before each text, since nothing predicts a first token.
+    scores = {
+        name: _bits(model.nats([f"\n{text}" for text in own]).sum(), own) for name, own in texts.items()
+    }
+    return scores | ({"all": round(sum(scores.values()) / len(scores), 4)} if scores else {})
+
+
+def _bits(nats: float, texts: list[str]) -> float:
+    return round(float(nats) / math.log(2) / sum(len(text.encode()) for text in texts), 4)
+
+
+def benchmark_scores(model: NeuralScorer, graph: Graph, limit: int) -> dict[str, dict[str, Any]]:
+    """By benchmark and file, which in most sets is a subject."""
+    scores = {}
+    for name, benchmark in graph.recipe.benchmarks.items():
+        by_file = defaultdict(list)
+        files = find_item_files(name, benchmark.path, graph.project.folder)
+        for item in read_items(name, files, benchmark.fields).to_pylist():
+            if item["answer"].strip():
+                by_file[item["item"].rpartition(":")[0]].append(item)
+        for file, items in by_file.items():
+            scores[f"{name}/{file}"] = _score_items(model, items[:limit])
+    return scores
+
+
+def _score_items(model: NeuralScorer, items: list[dict[str, Any]]) -> dict[str, Any]:
+    """Accuracy takes the choice with the fewest bits per byte; other answers are scored as text."""
+    hits, chance, answer_nats, answers = [], [], 0.0, []
+    for item in items:
+        right = _right_choice(item)
+        options = item["choices"] if right is not None else [item["answer"]]
+        prompt = f"{item['question']}\n"
+        alone, *whole = model.nats([prompt, *(prompt + option for option in options)])
+        nats = np.array(whole) - alone
+        answers.append(options[right or 0])
+        answer_nats += nats[right or 0]
+        if right is not None:
+            hits.append(int(np.argmin(nats / [len(option.encode()) for option in options])) == right)
+            chance.append(1 / len(options))
+    return {
+        "items": len(items),
+        "accuracy": round(float(np.mean(hits)), 4) if hits else None,
+        "chance": round(float(np.mean(chance)), 4) if hits else None,
+        "answer_bits_per_byte": _bits(answer_nats, answers),
+    }
+
+
+def _right_choice(item: dict[str, Any]) -> int | None:
+    """An answer may be a choice's letter, its place from 0, or its text."""
+    answer, choices = item["answer"].strip(), item["choices"]
+    places = range(len(choices))
+    spellings = (list(_LETTERS[: len(choices)]), choices, list(map(str, places)))
+    return next((own.index(answer) for own in spellings if answer in own), None)
