@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from corpus_platform.api import (
+        ablate,
         build,
         calibrate,
         compare_tokenizers,
         crawl,
         dedup_recall,
         diff,
+        evaluate,
         explain,
         explain_rows,
+        explain_step,
         gc,
         init,
         label,
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
         rollback,
         search,
         sweep,
+        trial,
         verify,
     )
     from corpus_platform.core.errors import CorpusError
@@ -42,14 +46,17 @@ __all__ = [
     "Reader",
     "Release",
     "Signal",
+    "ablate",
     "build",
     "calibrate",
     "compare_tokenizers",
     "crawl",
     "dedup_recall",
     "diff",
+    "evaluate",
     "explain",
     "explain_rows",
+    "explain_step",
     "gc",
     "init",
     "label",
@@ -65,6 +72,7 @@ __all__ = [
     "rollback",
     "search",
     "sweep",
+    "trial",
     "verify",
 ]
 

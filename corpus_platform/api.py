@@ -4,10 +4,11 @@
 `key=value` strings. Failures raise `CorpusError`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from corpus_platform.core.errors import CorpusError
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.insight import (
     calibrating,
@@ -23,6 +24,7 @@ from corpus_platform.insight import (
 from corpus_platform.insight import query as querying
 from corpus_platform.insight import search as searching
 from corpus_platform.insight.ledger import Ledger
+from corpus_platform.insight.proxy.settings import TrialSettings
 from corpus_platform.insight.query import Rows
 from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.recipe.starter import write_starter
@@ -145,6 +147,15 @@ def explain_rows(
 ) -> list[dict[str, Any]]:
     """The documents in these packed rows."""
     return explaining.explain_rows(Ledger(Graph.open(recipe, **where), through=None), split, rows)
+
+
+def explain_step(
+    recipe: Location, step: int, batch_size: int, **where: Unpack[Where]
+) -> list[dict[str, Any]]:
+    """The documents that the loader gives at a step. `batch_size` counts rows over all ranks."""
+    return explaining.explain_step(
+        Ledger(Graph.open(recipe, **where), through=None), step, batch_size
+    )
 
 
 def preview(
@@ -326,7 +337,9 @@ def evaluate(
     graph = Graph.open(recipe, **where)
     texts = evaluating.held_out_texts(graph.shelf.find("current"), documents)
     if not texts and not graph.recipe.benchmarks:
-        raise CorpusError("Nothing to evaluate on: the recipe has neither `holdout` nor `benchmarks`.")
+        raise CorpusError(
+            "Nothing to evaluate on: the recipe has neither `holdout` nor `benchmarks`."
+        )
     scorer = evaluating.open_model(model)
     return {
         "bits_per_byte": evaluating.bits_per_byte(scorer, texts),

@@ -26,7 +26,7 @@ def explain(
     batch_size: Annotated[
         int, typer.Option(min=1, max=1 << 16, help="Rows per step, over all ranks.")
     ] = 1,
-    split: Annotated[str, typer.Option(help="The split that --row or --step counts in.")] = "train",
+    split: Annotated[str, typer.Option(help="The split that --row counts in.")] = "train",
     overrides: Set = None,
     store: StorePath = None,
     lock: LockPath = None,
@@ -42,8 +42,10 @@ def explain(
         stories = api.explain(recipe, name, **options)
         show_json({"documents": stories}) if json else _show_stories(stories)
         return
-    rows = [row] if step is None else range(step * batch_size, (step + 1) * batch_size)
-    pieces = api.explain_rows(recipe, rows, split=split, **options)  # type: ignore[arg-type]
+    if step is None:
+        pieces = api.explain_rows(recipe, [row or 0], split=split, **options)
+    else:
+        pieces = api.explain_step(recipe, step, batch_size, **options)
     show_json({"pieces": pieces}) if json else _show_pieces(pieces)
 
 

@@ -19,6 +19,7 @@ from corpus_platform.cli import (
     review,
     search,
     tokenizer,
+    trial,
     ui,
 )
 from corpus_platform.cli.terminal import say
@@ -53,6 +54,9 @@ for command in (
     releases.rollback,
     releases.verify,
     gc.gc,
+    trial.trial,
+    trial.ablate,
+    trial.evaluate,
 ):
     app.command()(command)
 app.add_typer(tokenizer.app, name="tokenizer")

@@ -6,7 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
-from corpus_platform.cli.options import Json, LockPath, RecipeOption, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import (
+    Json,
+    LockPath,
+    RecipeOption,
+    RecipePath,
+    Set,
+    StorePath,
+    Workers,
+)
 from corpus_platform.cli.releases import Target
 from corpus_platform.cli.terminal import cell, say, show, show_json, show_table
 from corpus_platform.core.formatting import short_count
@@ -29,7 +37,9 @@ def trial(
     seed: Annotated[int, typer.Option(min=0)] = Defaults.seed,
     documents: Documents = Defaults.documents,
     output: Annotated[Path | None, typer.Option(help="Keep the checkpoint in this folder.")] = None,
-    resume: Annotated[Path | None, typer.Option(help="Start from this checkpoint's weights.")] = None,
+    resume: Annotated[
+        Path | None, typer.Option(help="Start from this checkpoint's weights.")
+    ] = None,
     recipe: RecipeOption = None,
     store: StorePath = None,
     json: Json = False,
@@ -37,15 +47,27 @@ def trial(
     """Train a small GPT on a release for some steps, and see that the loss behaves."""
     from corpus_platform import api
 
-    size = {"steps": steps, "step_tokens": step_tokens, "width": width, "layers": layers, "seed": seed, "documents": documents}
-    result = api.trial(release, output=output, resume=resume, recipe=recipe, store=store, tell=say, **size)
+    size = {
+        "steps": steps,
+        "step_tokens": step_tokens,
+        "width": width,
+        "layers": layers,
+        "seed": seed,
+        "documents": documents,
+    }
+    result = api.trial(
+        release, output=output, resume=resume, recipe=recipe, store=store, tell=say, **size
+    )
     (show_json if json else _show_trial)(result)
 
 
 def ablate(
     recipe: RecipePath,
     variants: Annotated[
-        list[str], typer.Option("--variant", metavar="'KEY=VALUE ...'", help="Changes to try together. Repeat it.")
+        list[str],
+        typer.Option(
+            "--variant", metavar="'KEY=VALUE ...'", help="Changes to try together. Repeat it."
+        ),
     ],
     seeds: Annotated[int, typer.Option(min=2, max=100, help="Runs per variant.")] = 3,
     steps: Steps = Defaults.steps,
@@ -62,7 +84,13 @@ def ablate(
     """Build variants of a recipe, train on each with several seeds, and compare them."""
     from corpus_platform import api
 
-    size = {"steps": steps, "step_tokens": step_tokens, "width": width, "layers": layers, "documents": documents}
+    size: dict[str, Any] = {
+        "steps": steps,
+        "step_tokens": step_tokens,
+        "width": width,
+        "layers": layers,
+        "documents": documents,
+    }
     where: dict[str, Any] = {"overrides": overrides or (), "store": store, "lock": lock}
     changes = {variant: shlex.split(variant) for variant in variants}
     result = api.ablate(recipe, changes, seeds=seeds, workers=workers, tell=say, **where, **size)
@@ -70,7 +98,9 @@ def ablate(
 
 
 def evaluate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A causal model's folder, or its hub name.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A causal model's folder, or its hub name.")
+    ],
     recipe: Annotated[Path, typer.Argument(metavar="[RECIPE]")] = Path("recipe.yaml"),
     documents: Documents = 200,
     overrides: Set = None,
@@ -80,29 +110,42 @@ def evaluate(
     """Score a model on the current release's held-out sets, and on the recipe's benchmarks."""
     from corpus_platform import api
 
-    result = api.evaluate(model, recipe, documents=documents, overrides=overrides or (), store=store)
+    result = api.evaluate(
+        model, recipe, documents=documents, overrides=overrides or (), store=store
+    )
     if json:
         show_json(result)
         return
     _show_bits(result["bits_per_byte"])
     keys = ("items", "accuracy", "chance", "answer_bits_per_byte")
-    if rows := [[name, *(cell(own[key]) for key in keys)] for name, own in result["benchmarks"].items()]:
+    if rows := [
+        [name, *(cell(own[key]) for key in keys)] for name, own in result["benchmarks"].items()
+    ]:
         show_table(["benchmark", *keys], rows, right=range(1, 5))
 
 
 def _show_bits(scores: dict[str, float]) -> None:
     if scores:
-        show_table(["held out", "bits per byte"], ([name, f"{bits:.3f}"] for name, bits in scores.items()), (1,))
+        show_table(
+            ["held out", "bits per byte"],
+            ([name, f"{bits:.3f}"] for name, bits in scores.items()),
+            (1,),
+        )
     else:
-        show("The release has no held-out text. Add `holdout: true` to the recipe to get bits per byte.")
+        show("The release has no held-out text. `holdout: true` would give bits per byte.")
     show()
 
 
 def _show_trial(result: dict[str, Any]) -> None:
     losses = result["losses"]
-    show(f"{short_count(result['parameters'])} parameters, {short_count(result['tokens'])} tokens\n")
+    show(
+        f"{short_count(result['parameters'])} parameters, {short_count(result['tokens'])} tokens\n"
+    )
     steps = sorted({*range(0, len(losses), -(-len(losses) // _CURVE_ROWS)), len(losses) - 1})
-    rows = ([str(n), f"{losses[n]:.3f}", "#" * round(_BAR_WIDTH * losses[n] / max(losses))] for n in steps)
+    rows = (
+        [str(n), f"{losses[n]:.3f}", "#" * round(_BAR_WIDTH * losses[n] / max(losses))]
+        for n in steps
+    )
     show_table(["step", "loss", ""], rows, right=(0, 1))
     show(f"\nSpikes: {len(result['spikes'])}")
     for spike in result["spikes"]:
@@ -118,7 +161,11 @@ def _show_ablation(result: dict[str, Any]) -> None:
     baseline = next(iter(result))
     rows = (
         [group, name, f"{own['mean']:.4f}"]
-        + ([] if name == baseline else [f"{own['difference']:+.4f} ± {own['margin']:.4f}", own["verdict"]])
+        + (
+            []
+            if name == baseline
+            else [f"{own['difference']:+.4f} ± {own['margin']:.4f}", own["verdict"]]
+        )
         for group in result[baseline]["bits_per_byte"]
         for name, own in ((name, found["bits_per_byte"][group]) for name, found in result.items())
     )

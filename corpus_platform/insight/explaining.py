@@ -14,7 +14,8 @@ from corpus_platform.core.arrays import numbers
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.filtering.rules import LANGUAGE_RULE
 from corpus_platform.insight.ledger import Ledger
-from corpus_platform.insight.locating import pieces_in, pieces_of
+from corpus_platform.insight.locating import pieces_in, pieces_of, rows_of_step
+from corpus_platform.stages.curated import TRAIN
 from corpus_platform.stages.graph import Graph, NotBuiltError, Shard
 from corpus_platform.stages.raw import TEXT
 from corpus_platform.stages.release import release_of
@@ -51,8 +52,7 @@ def explain(ledger: Ledger, name: str) -> list[dict[str, Any]]:
 
 def explain_rows(ledger: Ledger, split: str, rows: Iterable[int]) -> list[dict[str, Any]]:
     """The pieces of these packed rows, each with the record that it came from."""
-    if not (release := _release(ledger.graph)):
-        raise CorpusError("The recipe as it stands has no release yet. Run `corpus build`.")
+    release = _built_release(ledger.graph)
     pieces = [piece for row in rows for piece in pieces_in(release, split, row)]
     wanted = pa.array([piece["id"] for piece in pieces], pa.string())
     records = {
@@ -61,6 +61,16 @@ def explain_rows(ledger: Ledger, split: str, rows: Iterable[int]) -> list[dict[s
         for record in table.filter(pc.is_in(table["id"], wanted)).to_pylist()
     }
     return [piece | {"document": records[piece["id"]]} for piece in pieces]
+
+
+def explain_step(ledger: Ledger, step: int, batch_size: int) -> list[dict[str, Any]]:
+    return explain_rows(ledger, TRAIN, rows_of_step(_built_release(ledger.graph), step, batch_size))
+
+
+def _built_release(graph: Graph) -> Release:
+    if not (release := _release(graph)):
+        raise CorpusError("The recipe as it stands has no release yet. Run `corpus build`.")
+    return release
 
 
 def _release(graph: Graph) -> Release | None:

@@ -17,7 +17,9 @@ SMALL = {"width": 32, "layers": 1, "step_tokens": 512, "documents": 10}
 def trained(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("trial"))
     wrong = ["qzx vkj", "xqq zzv", "jjq xkz"]
-    workspace.write("quiz.jsonl", [{"question": "The quiet", "choices": [*wrong, "river"], "answer": "D"}])
+    workspace.write(
+        "quiz.jsonl", [{"question": "The quiet", "choices": [*wrong, "river"], "answer": "D"}]
+    )
     workspace.write("open.jsonl", [{"question": "Say it.", "answer": english("answer", 1)}])
     workspace.curate(
         bilingual(400),
@@ -28,7 +30,9 @@ def trained(tmp_path_factory):
         benchmarks={"quiz": "quiz.jsonl", "open": "open.jsonl"},
     )
     workspace.model = workspace.folder / "model"
-    workspace.result = corpus_platform.trial(workspace.recipe, steps=80, output=workspace.model, **SMALL)
+    workspace.result = corpus_platform.trial(
+        workspace.recipe, steps=80, output=workspace.model, **SMALL
+    )
     return workspace
 
 
@@ -50,7 +54,13 @@ def test_a_spike_names_its_document(trained, tmp_path):
     noise = "".join(random.Random(0).choices("qzxjkv#@%0123456789", k=120))
     other = Workspace(tmp_path)
     tokenizer = {"from": str(corpus_platform.release(trained.recipe).path)}
-    rows = other.curate([noise, *bilingual(60)], rules=False, languages="any", tokenizer=tokenizer, pack={"seq_len": 128})
+    rows = other.curate(
+        [noise, *bilingual(60)],
+        rules=False,
+        languages="any",
+        tokenizer=tokenizer,
+        pack={"seq_len": 128},
+    )
     sizes = SMALL | {"step_tokens": 128, "steps": 120}
     spikes = corpus_platform.trial(other.recipe, resume=trained.model, **sizes)["spikes"]
     assert max(spikes, key=lambda spike: spike["loss"])["documents"][0]["id"] == rows[0]["id"]

@@ -50,7 +50,8 @@ def bits_per_byte(model: NeuralScorer, texts: HeldOut) -> dict[str, float]:
     """Unlike loss per token, this can be compared between tokenizers. `all` is the groups' mean."""
     # A line break stands before each text, since nothing predicts a first token.
     scores = {
-        name: _bits(model.nats([f"\n{text}" for text in own]).sum(), own) for name, own in texts.items()
+        name: _bits(model.nats([f"\n{text}" for text in own]).sum(), own)
+        for name, own in texts.items()
     }
     return scores | ({"all": round(sum(scores.values()) / len(scores), 4)} if scores else {})
 
@@ -85,7 +86,9 @@ def _score_items(model: NeuralScorer, items: list[dict[str, Any]]) -> dict[str, 
         answers.append(options[right or 0])
         answer_nats += nats[right or 0]
         if right is not None:
-            hits.append(int(np.argmin(nats / [len(option.encode()) for option in options])) == right)
+            hits.append(
+                int(np.argmin(nats / [len(option.encode()) for option in options])) == right
+            )
             chance.append(1 / len(options))
     return {
         "items": len(items),

@@ -46,10 +46,20 @@ def train(
         costs, counted = _token_costs(model, batch)
         loss = costs.sum() / counted.sum().clamp(min=1)
         if not math.isfinite(value := loss.item()):
-            raise CorpusError(f"The loss was {value} at the loader's step {step}. `corpus explain --step` lists its documents.")
+            raise CorpusError(
+                f"The loss was {value} at the loader's step {step}. "
+                "`corpus explain --step` lists its documents."
+            )
         if _is_spike(losses, value):
             documents = _costliest(release, step, rows, costs.detach())
-            spikes.append({"step": number, "loader_step": step, "loss": round(value, 4), "documents": documents})
+            spikes.append(
+                {
+                    "step": number,
+                    "loader_step": step,
+                    "loss": round(value, 4),
+                    "documents": documents,
+                }
+            )
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
@@ -77,7 +87,9 @@ def _model(release: Release, settings: TrialSettings, resume: Path | None) -> tu
         if not (resume / "config.json").is_file():
             raise CorpusError(f"--resume: {resume} is not a checkpoint's folder.")
         if library.AutoTokenizer.from_pretrained(resume).get_vocab() != tokenizer.get_vocab():
-            raise CorpusError(f"--resume: {resume} was trained with another tokenizer than {release.version} has.")
+            raise CorpusError(
+                f"--resume: {resume} was trained with another tokenizer than {release.version} has."
+            )
         model = library.AutoModelForCausalLM.from_pretrained(resume)
     else:
         config = library.LlamaConfig(
@@ -135,7 +147,14 @@ def _costliest(release: Release, step: int, batch_size: int, costs: Any) -> list
         for piece in pieces_in(release, "train", row):
             own = costs[line, piece["position"] : piece["position"] + piece["tokens"] - 1]
             if len(own):
-                found.append({"id": piece["id"], "row": row, "tokens": len(own), "loss": round(own.mean().item(), 3)})
+                found.append(
+                    {
+                        "id": piece["id"],
+                        "row": row,
+                        "tokens": len(own),
+                        "loss": round(own.mean().item(), 3),
+                    }
+                )
     return sorted(found, key=lambda piece: -piece["loss"] * piece["tokens"])[:_SPIKE_DOCUMENTS]
 
 

@@ -55,7 +55,9 @@ def ablate(
     held_out = pa.array([document["id"] for document in held_out_documents(baseline)], pa.string())
     trained_on = {name for graph, _ in built.values() for name in _in_training(graph, held_out)}
     if not (texts := held_out_texts(baseline, settings.documents, trained_on)):
-        raise CorpusError("An ablation needs held-out text. Add `holdout: true` and the jsonl export.")
+        raise CorpusError(
+            "An ablation needs held-out text. Add `holdout: true` and the jsonl export."
+        )
     runs: dict[str, list[dict[str, Any]]] = {name: [] for name in built}
     for name, (_, release) in built.items():
         for seed in range(settings.seed, settings.seed + seeds):
@@ -69,7 +71,9 @@ def ablate(
             "tokens": round(statistics.mean(run["tokens"] for run in own)),
             "epochs": own[0]["epochs"],
             "bits_per_byte": {
-                group: compare(*([run["scores"][group] for run in side] for side in (runs[BASELINE], own)))
+                group: compare(
+                    *([run["scores"][group] for run in side] for side in (runs[BASELINE], own))
+                )
                 for group in own[0]["scores"]
             },
         }
@@ -82,12 +86,14 @@ def _in_training(graph: Graph, ids: pa.Array) -> list[str]:
     return [
         name
         for table in Ledger(graph.fresh()).tables(["id", "split"])
-        for name in table["id"].filter(pc.and_(pc.is_in(table["id"], ids), pc.equal(table["split"], TRAIN))).to_pylist()
+        for name in table["id"]
+        .filter(pc.and_(pc.is_in(table["id"], ids), pc.equal(table["split"], TRAIN)))
+        .to_pylist()
     ]
 
 
 def compare(baseline: list[float], variant: list[float]) -> dict[str, Any]:
-    """The mean, and its difference from the baseline's with Student's interval over paired seeds."""
+    """The mean, and its difference from the baseline with a t interval over paired seeds."""
     from scipy.special import stdtrit
 
     differences = [own - base for base, own in zip(baseline, variant, strict=True)]
@@ -98,5 +104,9 @@ def compare(baseline: list[float], variant: list[float]) -> dict[str, Any]:
         "mean": round(statistics.mean(variant), 4),
         "difference": round(difference, 4),
         "margin": round(margin, 4),
-        "verdict": "noise" if abs(difference) <= margin else "better" if difference < 0 else "worse",
+        "verdict": "noise"
+        if abs(difference) <= margin
+        else "better"
+        if difference < 0
+        else "worse",
     }
