@@ -15,7 +15,13 @@ def _template() -> Any:
     environment.filters |= {
         "short": short_count,
         "size": short_bytes,
-        "n": lambda value: f"{value:,}" if isinstance(value, int) else f"{value:,.4g}",
+        "n": lambda value: (
+            f"{value:,}"
+            if isinstance(value, int)
+            else f"{value:,.0f}"
+            if value >= 100
+            else f"{value:.3g}"
+        ),
         "pct": lambda share: f"{share:.1%}",
         "words": lambda name: str(name).replace("_", " "),
     }
@@ -23,4 +29,7 @@ def _template() -> Any:
 
 
 def report_page(config: dict[str, Any], report: dict[str, Any]) -> bytes:
-    return str(_template().render(config=config, report=report)).encode()
+    licences: dict[tuple[Any, Any], list[str]] = {}
+    for source, origin in report["origins"].items():
+        licences.setdefault((origin["license"], origin["commercial"]), []).append(source)
+    return str(_template().render(config=config, report=report, licences=licences)).encode()
