@@ -1,32 +1,46 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --quiet
+SLOW := browser dagster remote torch
 
-.PHONY: install demo test lint constraints docs
+.PHONY: install demo test $(SLOW:%=test-%) lint docs constraints
 
-install: $(INSTALLED)
+install: .venv/.installed
 
-$(INSTALLED): pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(INSTALL) '.[dev]'
+	touch $@
+
+.venv/.installed-extras: .venv/.installed-dev
+	$(INSTALL) '.[dev,crawl,neural,trainers]'
 	touch $@
 
 demo: install
 	$(BIN)/corpus build examples/demo/recipe.yaml
 
-test: install
-	$(BIN)/pytest --numprocesses 2 --quiet -m "not (browser or dagster or torch)"
+test: .venv/.installed-dev
+	$(PYTEST) --numprocesses 2 -m "not (browser or dagster or remote or torch)"
 
-lint: install
+# test-browser needs `chromium` on the PATH.
+$(SLOW:%=test-%): test-%: .venv/.installed-extras
+	$(PYTEST) -m $*
+
+lint: .venv/.installed-extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+docs: install
+	$(BIN)/python -m corpus_platform.recipe.reference > docs/recipe.md
+
 # Pin what is installed now.
 constraints:
 	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip --exclude setuptools \
 		| sed 's/+.*//' > constraints.txt
-
-docs: install
-	$(BIN)/python -m corpus_platform.recipe.reference > docs/recipe.md

@@ -18,7 +18,14 @@ def trained(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("trial"))
     wrong = ["qzx vkj", "xqq zzv", "jjq xkz"]
     workspace.write(
-        "quiz.jsonl", [{"question": "The quiet", "choices": [*wrong, "river"], "answer": "D"}]
+        "quiz.jsonl",
+        [
+            {
+                "question": english("quiz", 1) + " The quiet",
+                "choices": [*wrong, "river"],
+                "answer": "D",
+            }
+        ],
     )
     workspace.write("open.jsonl", [{"question": "Say it.", "answer": english("answer", 1)}])
     workspace.curate(

@@ -2,13 +2,15 @@ import json
 import shutil
 import threading
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform.stages.runner import Observer
-from corpus_platform_tests.prose import bilingual, chinese
-from corpus_platform_tests.workspace import ran
+from corpus_platform_tests.prose import bilingual, chinese, english
+from corpus_platform_tests.workspace import ran, released_documents
 
 
 @pytest.fixture
@@ -99,3 +101,26 @@ def test_gc_waits_for_a_running_build(two):
     collector.join()
     assert ran(two.build({"rules.chars.min": 200})) == {}
     assert not release.faults()
+
+
+def test_a_purge_leaves_the_text_nowhere_in_the_store(workspace):
+    secret, copy = english("secret"), english("secret") + " Copied."
+    records = [{"text": secret, "url": "https://example.com/gone", "note": "private note"}, copy]
+    workspace.curate([*records, *bilingual(4)])
+    workspace.configure(takedown=["https://example.com/gone"])
+    before = released_documents(workspace.build())
+
+    def traces():
+        store = workspace.folder / ".corpus"
+        tables = (str(pq.read_table(path).to_pylist()) for path in store.rglob("*.parquet"))
+        others = (p for p in store.rglob("*.*") if p.is_file() and p.suffix != ".parquet")
+        texts = [*tables, *(pa.input_stream(p).read().decode(errors="ignore") for p in others)]
+        return sum(secret[:60] in text or "private note" in text for text in texts)
+
+    assert corpus_platform.gc(workspace.recipe, purge=True)["purged"] == 2
+    assert traces()
+    corpus_platform.gc(workspace.recipe, purge=True, delete=True)
+    assert not traces()
+    after = workspace.build()
+    assert (ran(after), released_documents(after)) == ({}, before)
+    assert [row["drop_reason"] for row in workspace.ledger()[:2]] == ["takedown"] * 2
