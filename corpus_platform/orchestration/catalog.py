@@ -14,6 +14,8 @@ from corpus_platform.stages.table import STAGES, Scope, Stage
 
 PLACES = {stage.name: place for place, stage in enumerate(STAGES)}
 LAST_OF_SOURCE = [stage for stage in STAGES if stage.scope is Scope.SOURCE_SHARD][-1]
+# More are folded into one box, so that the lineage page opens at a size that can be read.
+_SOURCES_ON_A_SCREEN = 10
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,10 @@ class Catalog:
             return "models" if PLACES[asset.stage.name] < PLACES[LAST_OF_SOURCE.name] else "corpus"
         # Dagster's group names are ASCII. The assets inside keep the source's own name.
         name = re.sub(r"[.\-]", "_", asset.source)
-        if not name.isascii() or (name != asset.source and name in self.sources):
+        is_taken = name in ("models", "corpus") or (name != asset.source and name in self.sources)
+        if is_taken or not name.isascii():
             name = f"source_{list(self.sources).index(asset.source) + 1}"
-        return f"sources/{name}"
+        return f"sources/{name}" if len(self.sources) > _SOURCES_ON_A_SCREEN else name
 
 
 def _facts(source: Source) -> dict[str, str]:
