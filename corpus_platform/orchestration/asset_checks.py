@@ -12,7 +12,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 
-from corpus_platform.orchestration.catalog import LAST_OF_SOURCE, RELEASE, Asset, Catalog
+from corpus_platform.orchestration.catalog import PLACES, RELEASE, Asset, Catalog
 from corpus_platform.orchestration.partitions import partitions
 from corpus_platform.orchestration.recording import by_asset
 from corpus_platform.stages.finding import some_of
@@ -26,6 +26,7 @@ Verdicts = dict[dg.AssetCheckKey, Findings]
 RECIPE = dg.AssetCheckKey(RELEASE.key, "recipe_is_valid")
 UP_TO_DATE = "up_to_date"
 _CORPUS = dg.AssetCheckKey(RELEASE.key, "corpus_checks")
+_FILTERED = STAGES[PLACES["filtered"]]
 _RATES, _CONTENT = "filter_rates", "duplicates_and_perplexity"
 _HOMES = {
     **dict.fromkeys(("source_lost", "filter_rate", "odd_shard"), _RATES),
@@ -44,7 +45,7 @@ _DESCRIPTIONS = {
 
 
 def finding_keys(catalog: Catalog) -> list[dg.AssetCheckKey]:
-    hosts = catalog.assets_of(LAST_OF_SOURCE)
+    hosts = catalog.assets_of(_FILTERED)
     return [*(dg.AssetCheckKey(a.key, name) for a in hosts for name in (_RATES, _CONTENT)), _CORPUS]
 
 
@@ -61,7 +62,7 @@ def specs(catalog: Catalog) -> list[dg.AssetCheckSpec]:
 def of_findings(catalog: Catalog, findings: Findings) -> Verdicts:
     verdicts: Verdicts = {key: [] for key in finding_keys(catalog)}
     for finding in findings:
-        host = Asset(LAST_OF_SOURCE, finding["source"]).key
+        host = Asset(_FILTERED, finding["source"]).key
         key = dg.AssetCheckKey(host, _HOMES.get(finding["check"], _CORPUS.name))
         verdicts[key if key in verdicts else _CORPUS].append(finding)
     return verdicts

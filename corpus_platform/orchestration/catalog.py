@@ -13,7 +13,8 @@ from corpus_platform.recipe.source import Source
 from corpus_platform.stages.table import STAGES, Scope, Stage
 
 PLACES = {stage.name: place for place, stage in enumerate(STAGES)}
-LAST_OF_SOURCE = [stage for stage in STAGES if stage.scope is Scope.SOURCE_SHARD][-1]
+# Corpus-wide stages that feed the sources' own. In a group apart, they tangle the page less.
+_MODELS = {name for stage in STAGES if stage.scope is Scope.SOURCE_SHARD for name in stage.upstream}
 # More are folded into one box, so that the lineage page opens at a size that can be read.
 _SOURCES_ON_A_SCREEN = 10
 
@@ -89,7 +90,7 @@ class Catalog:
 
     def _group(self, asset: Asset) -> str:
         if not asset.source:
-            return "models" if PLACES[asset.stage.name] < PLACES[LAST_OF_SOURCE.name] else "corpus"
+            return "models" if asset.stage.name in _MODELS else "corpus"
         # Dagster's group names are ASCII. The assets inside keep the source's own name.
         name = re.sub(r"[.\-]", "_", asset.source)
         is_taken = name in ("models", "corpus") or (name != asset.source and name in self.sources)

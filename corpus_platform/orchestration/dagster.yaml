@@ -8,6 +8,11 @@ python_logs:
 run_queue:
   # A run uses every core.
   max_concurrent_runs: 2
+  # A backfill's first run does its work, and the others then find it done.
+  tag_concurrency_limits:
+    - key: dagster/backfill
+      value: {applyLimitPerUniqueValue: true}
+      limit: 1
   dequeue_interval_seconds: 1
 sensors:
   use_threads: true

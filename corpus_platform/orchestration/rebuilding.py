@@ -92,11 +92,11 @@ class Watcher:
 
     def _look(self, context: dg.SensorEvaluationContext) -> dg.SensorResult:
         instance, options = context.instance, Options.from_environment()
-        is_busy = unfinished_runs(instance) or _is_backfilling(instance)
+        running = unfinished_runs(instance)
         graph = options.open()
         if Catalog.of(graph.recipe) != self._loaded and reload_definitions():
             return dg.SensorResult(skip_reason="The sources changed, so the assets were reloaded.")
-        if is_busy:
+        if running:
             return dg.SensorResult(skip_reason="Waiting for a run to end.")
         recipe, started = jobs.recipe_digest(graph), time.monotonic()
         if recipe == self._resting[0] and started < self._resting[1]:
@@ -143,12 +143,6 @@ class Watcher:
             return jobs.build if may_build and was_edited else jobs.catch_up
         context.update_cursor(json.dumps(now))
         return idle
-
-
-def _is_backfilling(instance: dg.DagsterInstance) -> bool:
-    return any(
-        backfill.status.value == "REQUESTED" for backfill in instance.get_backfills(limit=20)
-    )
 
 
 def _held_back(runs: list[dg.DagsterRun], plan: _Plan) -> str | None:

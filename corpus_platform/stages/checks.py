@@ -7,10 +7,14 @@ from typing import Any
 from corpus_platform.filtering.rules import LANGUAGE_RULE
 from corpus_platform.stages import (
     anomalies,
+    audit,
+    benchmarks,
     curated,
     drift,
+    duplicates,
     filtered,
     health,
+    holdout,
     mix,
     origins,
     rates,
@@ -37,6 +41,10 @@ def findings(graph: Graph) -> list[Finding]:
         *origins.findings(graph),
         *filtered.findings(graph),
         *takedowns.findings(graph),
+        *duplicates.findings(graph),
+        *audit.findings(graph),
+        *benchmarks.findings(graph),
+        *holdout.findings(graph),
         *mix.findings(graph),
         *health.findings(graph),
     ]

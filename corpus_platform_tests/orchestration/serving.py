@@ -88,8 +88,15 @@ class Ui:
         query = "{runsOrError {... on Runs {results {runId jobName status}}}}"
         return self.ask(query)["runsOrError"]["results"]
 
-    def is_idle(self):
-        return all(run["status"] in ("SUCCESS", "FAILURE") for run in self.runs())
+    def backfill_status(self):
+        """Of the latest backfill, once it has ended."""
+        query = "{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}"
+
+        def ended():
+            status = self.ask(query)["partitionBackfillsOrError"]["results"][0]["status"]
+            return status != "REQUESTED" and status
+
+        return wait_for(ended, 240)
 
     def ticks(self, sensor="rebuild"):
         """The finished ones, the latest first."""
@@ -126,7 +133,6 @@ def serve(recipe, home, *options, **environment):
     process = subprocess.Popen(command, env=os.environ | {"DAGSTER_HOME": str(home)} | environment)
     try:
         ui = Ui(port, home)
-        ui.pid = process.pid
         wait_for(lambda: process.poll() is not None or ui.assets())
         yield ui
     finally:

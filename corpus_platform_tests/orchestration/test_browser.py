@@ -57,9 +57,7 @@ def test_lineage_a_filter_rate_and_a_backfill_that_the_remix_follows(workspace, 
         dialog.get_by_role("button", name=re.compile("^Launch")).click()
 
         wait_for(lambda: first.shelf.current().version != first.version)
-        query = "{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}"
-        backfills = ui.ask(query)["partitionBackfillsOrError"]["results"]
-        assert backfills == [{"status": "COMPLETED_SUCCESS"}]
+        assert ui.backfill_status() == "COMPLETED_SUCCESS"
         assert [run["jobName"] for run in ui.runs()] == ["build", "__ASSET_JOB", "catch_up"]
         assert_filter_rate("0.625")
         wait_for(lambda: ui.check("release", "up_to_date") == "SUCCEEDED")

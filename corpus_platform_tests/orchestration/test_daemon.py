@@ -124,17 +124,13 @@ def test_a_backfill_of_everything_builds_a_release_from_nothing(workspace):
     )
     launch = """mutation($assets: [AssetKeyInput!]) {launchPartitionBackfill(backfillParams:
         {assetSelection: $assets, allPartitions: true}) {__typename ... on Error {message}}}"""
-    query = "{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}"
-
-    def status():
-        return ui.ask(query)["partitionBackfillsOrError"]["results"][0]["status"]
 
     with serve(workspace.recipe, workspace.folder / "home") as ui:
         ui.wait_until_it_says("Automatic rebuilds are off")
         launched = ui.ask(launch, assets=[{"path": name.split("/")} for name in ui.assets()])
         assert launched["launchPartitionBackfill"] == {"__typename": "LaunchBackfillSuccess"}
-        wait_for(lambda: status() != "REQUESTED", 600)
-        assert status() == "COMPLETED_SUCCESS"
+        assert ui.backfill_status() == "COMPLETED_SUCCESS"
+        assert len(ui.runs()) <= 4
     assert not ran(workspace.build())
 
 
