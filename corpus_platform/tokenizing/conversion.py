@@ -24,7 +24,6 @@ def to_tokenizer_json(model: bytes, *, space: str = " ") -> dict[str, Any]:
     """With real spaces in the pieces, a literal U+2581 becomes bytes and survives decoding."""
     proto = parse_model(model)
     pieces = [piece.piece.replace(SPACE_MARK, space) for piece in proto.pieces]
-    is_unigram = proto.trainer_spec.model_type == UNIGRAM
     decoders: list[dict[str, Any]] = [{"type": "ByteFallback"}, {"type": "Fuse"}]
     if proto.normalizer_spec.add_dummy_prefix:
         decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
@@ -41,27 +40,35 @@ def to_tokenizer_json(model: bytes, *, space: str = " ") -> dict[str, Any]:
             "type": "Sequence",
             "normalizers": _normalisers(proto.normalizer_spec, space),
         },
-        "pre_tokenizer": _spelling_guard(proto) if is_unigram else None,
+        "pre_tokenizer": None,
         "post_processor": None,
         "decoder": {"type": "Sequence", "decoders": decoders},
         "model": _model(proto, pieces),
     }
 
 
-def _spelling_guard(proto: Any) -> dict[str, Any]:
-    """The library's Unigram would match `<s>` or `<0x41>` in text, so break the text inside them.
+def guard_spellings(definition: dict[str, Any]) -> None:
+    """The library's Unigram would match `</s>` or `<0x41>` in text, so break the text inside them.
 
     The break comes before the first letter, where a change of script ends a piece anyway.
     """
-    names = (piece.piece for piece in proto.pieces if piece.type in (_UNKNOWN, CONTROL))
+    # Old files do not name their model's type; only Unigram's vocabulary is a list.
+    if not isinstance(definition["model"]["vocab"], list):
+        return
+    names = (token["content"] for token in definition["added_tokens"] if token["special"])
     parts = (re.fullmatch(r"([^A-Za-z]+)([A-Za-z].*)", name) for name in names)
     patterns = [f"{re.escape(found[1])}(?={re.escape(found[2])})" for found in parts if found]
-    return {
+    patterns += ["<0(?=x[0-9A-F]{2}>)"] * bool(definition["model"].get("byte_fallback"))
+    guard = {
         "type": "Split",
-        "pattern": {"Regex": "|".join(["<0(?=x[0-9A-F]{2}>)", *patterns])},
+        "pattern": {"Regex": "|".join(patterns)},
         "behavior": "MergedWithPrevious",
         "invert": False,
     }
+    own = definition.get("pre_tokenizer")
+    steps = own.get("pretokenizers", [own]) if own else []
+    if patterns and guard not in steps:
+        definition["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": [*steps, guard]}
 
 
 def _normalisers(spec: Any, space: str) -> list[dict[str, Any]]:

@@ -23,6 +23,11 @@ _PROBES = (
     "\tdef f(x):\n        return x\n",
     " 你好，世界！面积是10²米（约）……𠮷🙂 繁體字 かな 한글 <s></s><|endoftext|><pad><unk>",
 )
+# A sound tokenizer may normalise these, so they test agreement only.
+_ODD_PROBES = (
+    "e\u0301 ﬁ Ａ１ İ\u00a0\u3000\u200b\x00\r\n\x85 WE'LL can’t ١٢٣ ไทย 1234567  ",
+    "",
+)
 _NONCHARACTERS = [chr(point) for point in range(0xFDD0, 0xFDF0)]
 
 
@@ -33,13 +38,14 @@ def reference_of(files: dict[str, bytes]) -> Reference:
 def examine(files: dict[str, bytes], reference: Reference) -> dict[str, bool]:
     """Whether the fast library can stand in for the reference, and whether decoding is exact."""
     encode, decode = reference_codec(files, reference)
-    expected = [encode(probe.encode()) for probe in _PROBES]
+    probes = [probe.encode() for probe in _PROBES + _ODD_PROBES]
+    expected = list(map(encode, probes))
     try:
         fast = _fast(files, reference)
-        agrees = [fast(probe.encode()).tolist() for probe in _PROBES] == expected
+        agrees = [fast(probe).tolist() for probe in probes] == expected
     except (ValueError, RuntimeError):
         agrees = False
-    return {"fast": agrees, "lossless": tuple(map(decode, expected)) == _PROBES}
+    return {"fast": agrees, "lossless": tuple(map(decode, expected[: len(_PROBES)])) == _PROBES}
 
 
 class Encoder:

@@ -9,7 +9,12 @@ import orjson
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hub import hub_files, is_hub_name
 from corpus_platform.core.settings import Resource
-from corpus_platform.tokenizing.conversion import added_token, parse_model, to_tokenizer_json
+from corpus_platform.tokenizing.conversion import (
+    added_token,
+    guard_spellings,
+    parse_model,
+    to_tokenizer_json,
+)
 
 JSON, MODEL, CONFIG = "tokenizer.json", "tokenizer.model", "tokenizer_config.json"
 _SPECIAL_MAP = "special_tokens_map.json"
@@ -66,13 +71,15 @@ def complete_files(
         token = token.get("content") if isinstance(token, dict) else token
         return [token] if token in ids else []
 
-    choices = [eos_token] if eos_token else [*known("eos_token"), *_USUAL_EOS]
+    added = {token["content"] for token in definition["added_tokens"]}
+    # A vocabulary may hold another model's end token as an ordinary piece.
+    usual = sorted(_USUAL_EOS, key=lambda token: token not in added)
+    choices = [eos_token] if eos_token else [*known("eos_token"), *usual]
     if not (eos := next((token for token in choices if token in ids), None)):
         raise InputError(
             f"tokenizer.from: the tokenizer has no token `{choices[0]}` to end a document. "
             "Name one with `tokenizer.eos_token`."
         )
-    added = {token["content"] for token in definition["added_tokens"]}
     pads = (
         token for token in [*known("pad_token"), *_USUAL_PAD] if token in added and token != eos
     )
@@ -81,6 +88,7 @@ def complete_files(
     others = [token for token in definition["added_tokens"] if token["content"] not in (eos, pad)]
     ours = [added_token(ids[token], token) for token in (eos, pad)]
     definition["added_tokens"] = sorted(others + ours, key=lambda token: token["id"])
+    guard_spellings(definition)
     definition["truncation"] = definition["padding"] = None
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",

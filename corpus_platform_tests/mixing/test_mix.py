@@ -107,3 +107,41 @@ def test_the_tokenizers_sample_is_weighted_like_the_mix(corpus):
 def test_a_senseless_order_is_refused(corpus, mix, cause):
     with pytest.raises(CorpusError, match=cause):
         corpus.build({"mix": mix})
+
+
+def test_a_held_out_split_is_exported_once_whatever_the_mix(corpus):
+    order = {
+        "holdout": HOLDOUT,
+        "mix.epochs.domains.news": 2,
+        "export": ["jsonl", "parquet", "megatron", "nanotron"],
+    }
+    release = corpus.build(order)
+    held = corpus.query("select id, text, uses from documents where split = 'validation'", order)
+    texts = {row["id"]: row["text"] for row in held}
+    assert {row["uses"] for row in held} == {0}
+    assert sorted(d["id"] for d in released_documents(release, "validation")) == sorted(texts)
+    rows, decode = packed_rows(release, "validation"), decoder(release)
+    assert {name: decode(ids) for name, ids in unpack(rows).items()} == texts
+    assert not texts.keys() & unpack(packed_rows(release)).keys()
+    size = release.config["held_out"]["validation"]["size"]
+    for name in ("megatron/validation-00000.bin", "nanotron/validation/00000.ds"):
+        assert (release.path / name).stat().st_size == 2 * size
+    assert sum(len(row["input_ids"]) for row in rows) == size
+
+
+def test_synthetic_files_are_capped_and_their_terms_are_released(corpus):
+    release = corpus.build({"sources.news.synthetic": True})
+    assert 0.09 < release.config["mix"]["news"]["delivered_share"] <= 0.1
+    assert {"licenses.json", "ATTRIBUTION.md"} <= release.config["files"].keys()
+
+
+def test_quality_scores_reach_the_export_and_can_steer_the_mix(corpus):
+    corpus.write("junk.jsonl", [f"buy cheap {n} pills now click {n * n} here" for n in range(200)])
+    scored = {"sources.junk": {"path": "junk.jsonl", "domain": "news"}, "quality": QUALITY}
+    release = corpus.build(scored | {"mix.top_quality": 0.5})
+    sql = "select id, quality_score, uses from documents where kept and domain = 'news'"
+    ledger = corpus.query(sql, scored | {"mix.top_quality": 0.5})
+    used = {row["id"]: row["quality_score"] for row in ledger if row["uses"]}
+    exported = {d["id"]: d["quality_score"] for d in released_documents(release)}
+    assert {name: exported[name] for name in used} == pytest.approx(used)
+    assert min(used.values()) >= max(row["quality_score"] for row in ledger if not row["uses"])

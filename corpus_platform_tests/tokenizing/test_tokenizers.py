@@ -126,6 +126,18 @@ def test_a_bad_tokenizer_is_named(workspace, tokenizer, cause):
         encoded(workspace, tokenizer)
 
 
+def test_an_outside_unigram_json_does_not_take_text_for_its_end_token(workspace):
+    pieces = [("<unk>", 0.0), ("</s>", 0.0), *((char, -5.0) for char in "</s>ab")]
+    pieces.append(("<|endoftext|>", -99.0))
+    outside = tokenizers.Tokenizer(tokenizers.models.Unigram(pieces, 0))
+    outside.add_special_tokens(["</s>"])
+    outside.save(str(workspace.folder / "mine.json"))
+    release, documents = encoded(workspace, {"from": "mine.json"}, ["a</s>b"])
+    assert documents == {"a</s>b": [6, 2, 3, 4, 5, 7, 1]}
+    loaded = AutoTokenizer.from_pretrained(release.path / "tokenizer")
+    assert loaded.encode("a</s>b") == [6, 2, 3, 4, 5, 7]
+
+
 def model_of(release):
     return sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
 
