@@ -40,7 +40,7 @@ def test_weights_are_met_in_tokens_and_the_ledger_has_every_draw(corpus):
     corpus.build()
     order = {"mix": {"tokens": "12K", "weights": {"news": 0.5, "books": 0.5}}}
     release = corpus.build(order)
-    assert set(ran(release)) == {"mix", "packed", "release"}
+    assert set(ran(release)) == {"mix", "packed", "health", "release"}
     ledger = corpus.query("select * from documents where uses > 0", order)
     for domain, account in release.config["mix"].items():
         drawn = sum(row["drawn_tokens"] for row in ledger if row["domain"] == domain)
@@ -111,7 +111,7 @@ def test_a_senseless_order_is_refused(corpus, mix, cause):
 
 def test_a_held_out_split_is_exported_once_whatever_the_mix(corpus):
     order = {
-        "holdout": HOLDOUT,
+        "holdout": {"share": 0.1},
         "mix.epochs.domains.news": 2,
         "export": ["jsonl", "parquet", "megatron", "nanotron"],
     }
@@ -137,7 +137,7 @@ def test_synthetic_files_are_capped_and_their_terms_are_released(corpus):
 
 def test_quality_scores_reach_the_export_and_can_steer_the_mix(corpus):
     corpus.write("junk.jsonl", [f"buy cheap {n} pills now click {n * n} here" for n in range(200)])
-    scored = {"sources.junk": {"path": "junk.jsonl", "domain": "news"}, "quality": QUALITY}
+    scored = {"sources.junk": {"path": "junk.jsonl", "domain": "news"}, "quality.reference": ["news"]}
     release = corpus.build(scored | {"mix.top_quality": 0.5})
     sql = "select id, quality_score, uses from documents where kept and domain = 'news'"
     ledger = corpus.query(sql, scored | {"mix.top_quality": 0.5})
