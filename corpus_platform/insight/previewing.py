@@ -27,7 +27,7 @@ from corpus_platform.store.stored import side_by_side
 
 # Up to this size, dedup is tried too. Beyond it, that takes more than a moment.
 MAX_EXACT_DOCUMENTS = 200_000
-_TEXT_STAGES = ("raw", "cleaned", "signals", "models", "scores")
+_FILTER_STAGES = ("cutoffs", "filtered")
 _EXAMPLES, _EXAMPLE_CHARS = 5, 200
 _GROUPS = ("source", "language", "domain", "reason")
 
@@ -121,9 +121,9 @@ def preview(
     """Compare a built recipe with `changed`. `exact` tries every stage up to the verdicts."""
     books, plans = curated.groups(base), building.plan(changed.fresh())
     exact = exact or tally.total(books, "documents") <= MAX_EXACT_DOCUMENTS
-    if not exact and (
-        costly := [name for name in _TEXT_STAGES if name in plans and plans[name].stale]
-    ):
+    deciding = list(plans)[: list(plans).index("curated") + 1]
+    costly = [name for name in deciding if plans[name].stale and name not in _FILTER_STAGES]
+    if costly and not exact:
         raise CorpusError(
             f"This change reruns `{costly[0]}`, which stored columns cannot stand in for. "
             "Add --exact to try it all the same, or use `corpus build --smoke`."

@@ -55,8 +55,12 @@ def test_on_a_large_corpus_only_the_filters_are_tried(built, monkeypatch):
     assert (found["exact"], exact["exact"]) == (False, True)
     assert found["lost"] == exact["lost"]
     assert list(found["lost"]["by_language"]) == ["zh"]
-    with pytest.raises(CorpusError, match="reruns `cleaned`"):
-        corpus_platform.preview(built.recipe, ["cleaning.markdown=true"])
+    for change, stage in (
+        ("cleaning.markdown=true", "cleaned"),
+        ("dedup.threshold=.9", "duplicates"),
+    ):
+        with pytest.raises(CorpusError, match=f"reruns `{stage}`"):
+            corpus_platform.preview(built.recipe, [change])
 
 
 def test_a_sweep_plots_a_range(built):

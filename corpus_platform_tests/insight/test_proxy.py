@@ -27,7 +27,9 @@ def trained(tmp_path_factory):
             }
         ],
     )
-    workspace.write("open.jsonl", [{"question": english("open", 1), "answer": english("answer", 1)}])
+    workspace.write(
+        "open.jsonl", [{"question": english("open", 1), "answer": english("answer", 1)}]
+    )
     workspace.curate(
         bilingual(400),
         sources={"data": {"path": "data", "domain": "news"}},
