@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
@@ -64,20 +65,23 @@ def without_urls(data, scratch):
 
 
 def topics(data, scratch):
-    """Each topic is a source with that domain declared; every fifth document is held out."""
-    figures = {}
-    for name in ("zh_news_sina", "en_news"):
+    """Each topic is a source with that domain declared. Accuracy on each fifth, held out in turn."""
+    figures = defaultdict(list)
+    for name, fold in product(("zh_news_sina", "en_news"), range(5)):
         labels = read_records(data / f"labels/corpus/{name}.jsonl.zst")
         topic = {label["id"]: label["topic"] for label in labels}
         records = read_folder(data / "corpus" / name)
-        sources = {"held_out": write_records(scratch / f"{name}.jsonl", records[::5])}
+        sources = {"held_out": write_records(scratch / f"{name}.jsonl", records[fold::5])}
         for own in sorted(set(topic.values())):
-            seen = [r for n, r in enumerate(records) if n % 5 and topic[r["id"]] == own]
+            seen = [r for n, r in enumerate(records) if n % 5 != fold and topic[r["id"]] == own]
             sources[own] = {"path": write_records(scratch / f"{own}.jsonl", seen), "domain": own}
-        found, _ = _detect(scratch / name, sources=sources, quality={"domains": {"builtin": False}})
+        domains = {"builtin": False, "excerpt_bytes": 4096}
+        found, _ = _detect(scratch / name, sources=sources, quality={"domains": domains})
         right = [row["domain"] == topic[row["source_id"]] for row in found["held_out"]]
-        figures[name] = round(sum(right) / len(right), 4)
-    return figures
+        figures[name].append(round(sum(right) / len(right), 3))
+    return {
+        name: {"mean": round(sum(own) / 5, 4), "folds": str(own)} for name, own in figures.items()
+    }
 
 
 def main():

@@ -7,7 +7,7 @@ batch from the same `features`.
 
 import tempfile
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,9 @@ from corpus_platform.text.units import Units, split_units
 _BITS = 20
 _DIMENSIONS = 8
 _EPOCHS = (4, 25)
+_MIN_DOCUMENTS = 3
+# A feature in this share of documents stays only if one class has it this many times as often.
+_COMMON, _LEANING = 0.15, 3
 # Every document ends in this feature, which so serves as the bias.
 _END = 1 << _BITS
 _MARKS = 1 << NEWLINE | 1 << PUNCTUATION | 1 << FULL_STOP | 1 << OPERATOR | 1 << SYMBOL
@@ -58,16 +61,25 @@ class Classifier:
     """A row per known feature, and a column per class."""
 
     @classmethod
-    def train(cls, examples: pa.Array, labels: list[str], effort: int) -> "Classifier":
-        """`examples` come from `features`. `effort` is about how many features are read in all."""
+    def train(
+        cls, examples: pa.Array, labels: list[str], effort: int, *, sharp: bool = False
+    ) -> "Classifier":
+        """`examples` come from `features`. `effort` is about how many features are read in all.
+
+        `sharp` suits clean labels of topic: large steps, and only features that tell. On noisy
+        labels, and on style, that learns the noise.
+        """
+        classes, codes = np.unique(labels, return_inverse=True)
+        examples = telling_features(examples, codes, _COMMON if sharp else 1)
+        # A document is the mean of its features, so long ones can take large steps.
+        rate = float(np.clip(len(examples.flatten()) / len(labels) / 16, 1, 10)) if sharp else 1.0
         epochs = int(np.clip(effort // (len(examples.flatten()) + 1), *_EPOCHS))
-        classes = sorted(set(labels))
-        model = train_fasttext(examples, [classes.index(label) for label in labels], epochs)
+        model = train_fasttext(examples, codes.tolist(), epochs, rate)
         columns = np.argsort([int(name.removeprefix("__label__")) for name in model.labels])
         known = np.array([_END if word == "</s>" else word for word in model.words], np.int32)
         # einsum adds in one order, whatever BLAS and its threads would do.
         weights = np.einsum("wd,cd->wc", model.get_input_matrix(), model.get_output_matrix())
-        return cls(classes, known, np.ascontiguousarray(weights[:, columns]))
+        return cls(classes.tolist(), known, np.ascontiguousarray(weights[:, columns]))
 
     def logits(self, examples: pa.Array) -> NDArray[np.float32]:
         offsets = offsets_of(numbers(examples.value_lengths()))
@@ -103,12 +115,29 @@ class Classifier:
         return cls(classes, known, np.stack(weights, axis=1))
 
 
+def telling_features(examples: pa.Array, labels: I64, common_share: float) -> pa.Array:
+    """Without the rare features, and those that are common in every class, which only dilute."""
+    values, lengths = numbers(examples.flatten()), numbers(examples.value_lengths())
+    counts, sizes = np.bincount(values), np.bincount(labels)
+    is_telling, common = (
+        counts >= _MIN_DOCUMENTS,
+        np.flatnonzero(counts > common_share * len(labels)),
+    )
+    owners, leans = np.repeat(labels, lengths), np.zeros(len(common), bool)
+    for label, size in enumerate(sizes.tolist()):
+        own = np.bincount(values[owners == label], minlength=len(counts))[common]
+        leans |= own * (len(labels) - size) > _LEANING * (counts[common] - own) * size
+    is_telling[common] &= leans
+    offsets = offsets_of(is_telling[values])[offsets_of(lengths)]
+    return pa.LargeListArray.from_arrays(offsets, values[is_telling[values]])
+
+
 def as_lines(examples: pa.Array) -> pa.Array:
     """What fastText reads."""
     return pc.binary_join(examples.cast(pa.large_list(TEXT)), pa.scalar(" ", TEXT))
 
 
-def train_fasttext(examples: pa.Array, labels: list[int], epochs: int) -> Any:
+def train_fasttext(examples: pa.Array, labels: list[int], epochs: int, rate: float) -> Any:
     import fasttext
 
     tags = pa.array([f"__label__{label}" for label in labels], TEXT)
@@ -120,9 +149,13 @@ def train_fasttext(examples: pa.Array, labels: list[int], epochs: int) -> Any:
         path = Path(folder, "examples.txt")
         path.write_bytes(text_buffers(whole(lines).take(order))[0].data)
         # It is reproducible with one thread only.
-        return fasttext.train_supervised(
-            str(path), dim=_DIMENSIONS, epoch=epochs, lr=1.0, minCount=2, thread=1, verbose=0
+        train = partial(
+            fasttext.train_supervised, str(path), dim=_DIMENSIONS, epoch=epochs, thread=1, verbose=0
         )
+        try:
+            return train(lr=rate)
+        except RuntimeError:  # Short documents among long ones can make it diverge.
+            return train(lr=rate / 8)
 
 
 @kernel

@@ -124,7 +124,7 @@ def train_classifier(rules: DomainRules, sample: pa.Table, effort: int) -> Class
         guesses = np.array(first.classes)[first.logits(examples).argmax(axis=1)]
         usable = ~is_web | (is_checked & ~np.isin(guesses, list(declared)))
         examples, labels = examples.filter(usable), labels[usable]
-    return Classifier.train(examples, labels.tolist(), effort)
+    return Classifier.train(examples, labels.tolist(), effort, sharp=rules.names == [WEB])
 
 
 def _labels(rules: DomainRules, sample: pa.Table, web_examples: int) -> NDArray[np.str_]:
@@ -166,7 +166,8 @@ class DomainDetector:
         sure = self.rules.choose(strengths)
         support = np.pad(strengths, ((0, 0), (0, len(self._names) - strengths.shape[1])))
         if self.classifier:
-            chances = self.classifier.chances(features(units))
+            chances = np.zeros((len(units), len(self.classifier.classes)))
+            chances[sure == 0] = self.classifier.chances(features(units).filter(sure == 0))
             for name, chance in zip(self.classifier.classes, chances.T, strict=True):
                 if name not in self.retired:
                     own = support[:, self._names.index(name)]

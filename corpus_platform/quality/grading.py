@@ -22,7 +22,7 @@ special_char_ratio boilerplate_ratio ellipsis_ratio stop_word_ratio punctuated_l
 prose_ratio top_2gram_ratio duplicate_line_ratio duplicate_10gram_ratio""".split()
 SHAPE_SIGNALS = [*_COUNTS, *_RATIOS]
 _FOLDS = 3
-_TRAINING_FEATURES = 8_000_000
+_TRAINING_FEATURES = 6_000_000
 # The shape signals are many and weak, and fastText's opinion is one and strong.
 _SHAPE_PENALTY, _OWN_PENALTY = 10.0, 1.0
 

@@ -15,7 +15,7 @@ from corpus_platform.core.hub import hub_files, is_hub_name
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _COMPANIONS = ("*.json", "*.txt", "*.model")
-# Tokens per forward pass, and per block of logits. On a CPU, blocks that fit its cache are faster.
+# Tokens per forward pass, and columns per block of logits. A CPU wants them to fit its cache.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _VOCABULARY_BLOCK = {"cpu": 1024, "cuda": 16384}
 _MAX_PADDING = 0.05
@@ -137,7 +137,7 @@ class NeuralScorer:
 
         weights = self._model.get_output_embeddings().weight
         blocks = [
-            _product(states, block).float().logsumexp(dim=1)
+            (states @ block.T).float().logsumexp(dim=1)
             for block in weights.split(_VOCABULARY_BLOCK[self._device])
         ]
         return torch.stack(blocks).logsumexp(dim=0) - (
@@ -157,10 +157,6 @@ class NeuralScorer:
             logits = self._model(input_ids=probe, use_cache=False).logits
             plain = torch.nn.functional.linear(states, head.weight)
             return bool(torch.allclose(plain.float(), logits.float(), rtol=1e-4, atol=1e-4))
-
-
-def _product(states: Any, weights: Any) -> Any:
-    return states @ weights.T
 
 
 def _fuse_activations(model: Any) -> None:

@@ -30,7 +30,7 @@ from corpus_platform.sources.reading import read_shards
 from corpus_platform.sources.settings import ReadSettings
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
-from corpus_platform.stages.screening import early_drops
+from corpus_platform.stages.screening import OPTIONAL_COLUMNS, early_drops
 from corpus_platform.stages.signals import SIGNALS
 from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.store import Output
@@ -96,8 +96,10 @@ def shared_out(graph: Graph, pools: list[list[Shard]], draw: Draw) -> dict[Shard
 def sample(
     out: Output, *, text: Stored, records: Stored, signals: Stored, domain: str | None, draw: Draw
 ) -> Stats:
+    wanted = {"id", "url", "problem", "looks_like_code", *OPTIONAL_COLUMNS}
     table = side_by_side(
-        records.table(), signals.table(["language", "bytes", "lines", *draw.signals])
+        records.table([name for name in records.schema().names if name in wanted]),
+        signals.table(["language", "bytes", "lines", *draw.signals]),
     )
     table = table.append_column("ticket", pa.array(lottery(id_numbers(table["id"]), 0, "models")))
     is_usable = numbers(early_drops(table)["drop_stage"].is_null())

@@ -38,7 +38,7 @@ _WEAK_LABEL_BYTES = 3_000_000
 _LABELS_ALONE = 50
 # With fewer documents, a domain classifier learns nothing that the rules do not know.
 _MIN_DOMAIN_DOCUMENTS = 500
-_DOMAIN_EFFORT = 2_000_000
+_DOMAIN_EFFORT = 1_000_000
 _GRADER_COLUMNS = ["text", "language", *SHAPE_SIGNALS, "good"]
 
 
@@ -276,7 +276,7 @@ def train_domains(out: Output, *, samples: list[Stored], rules: DomainRules, bud
     ]
     sample = pa.concat_tables(parts) if parts else table
     # What sources declare is worth learning well; what the rules say is known already.
-    effort = _DOMAIN_EFFORT * (1 if sample["declared"].null_count == len(sample) else 4)
+    effort = _DOMAIN_EFFORT * (1 if sample["declared"].null_count == len(sample) else 8)
     if classifier := train_classifier(rules, sample, effort):
         out.write_table(DOMAIN_WEIGHTS, classifier.to_table())
     return {"classes": classifier.classes if classifier else [], "documents": len(sample)}

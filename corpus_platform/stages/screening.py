@@ -15,7 +15,7 @@ from corpus_platform.store.stored import Stored, side_by_side
 
 DETECTED, DOMAIN_SUFFIX = "domains.parquet", "+domain"
 _RECORD_COLUMNS = ("id", "problem", "raw_bytes", "looks_like_code")
-_OPTIONAL_COLUMNS = ("raw_drop", "cleaned_drop", "declared_domain")
+OPTIONAL_COLUMNS = ("raw_drop", "cleaned_drop", "declared_domain")
 
 
 def policy_for(graph: Graph, source_name: str) -> Policy:
@@ -56,7 +56,7 @@ class Screening:
 
     def table(self) -> pa.Table:
         """The signals, `domain`, and the columns of a verdict."""
-        present = [name for name in _OPTIONAL_COLUMNS if name in self.records.schema().names]
+        present = [name for name in OPTIONAL_COLUMNS if name in self.records.schema().names]
         records = self.records.table([*_RECORD_COLUMNS, *present])
         table = side_by_side(records, *(file.table() for file in self.signals))
         domains, early = self._domains(table), early_drops(table)

@@ -1,4 +1,5 @@
 import fasttext
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -7,7 +8,13 @@ from hypothesis import strategies as st
 from corpus_platform import CorpusError
 from corpus_platform.core.arrays import TEXT
 from corpus_platform.core.settings import Resource
-from corpus_platform.quality.classifier import Classifier, as_lines, features_of, train_fasttext
+from corpus_platform.quality.classifier import (
+    Classifier,
+    as_lines,
+    features_of,
+    telling_features,
+    train_fasttext,
+)
 from corpus_platform.quality.excerpts import excerpts
 from corpus_platform.quality.own_model import OwnModel
 from corpus_platform_tests.prose import chinese, english
@@ -37,7 +44,8 @@ def test_unsegmented_chinese_is_learnt_and_the_stored_model_scores_alike(classif
 
 
 def test_the_kernel_gives_fasttexts_own_chances(classifier):
-    model, new = train_fasttext(features(TRAINING), [1] * 100 + [0] * 100, 25), features(AWKWARD)
+    labels, new = [1] * 100 + [0] * 100, features(AWKWARD)
+    model = train_fasttext(telling_features(features(TRAINING), np.array(labels), 1), labels, 25, 1)
     own = [dict(zip(*model.predict(line, k=2), strict=True)) for line in as_lines(new).to_pylist()]
     expected = [found["__label__1"] for found in own]
     assert classifier.chances(new)[:, 1] == pytest.approx(expected, abs=1e-4)
