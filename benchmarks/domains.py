@@ -65,7 +65,7 @@ def without_urls(data, scratch):
 
 
 def topics(data, scratch):
-    """Each topic is a source with that domain declared. Accuracy on each fifth, held out in turn."""
+    """Each topic is a source with that domain declared. Each fifth is held out in turn."""
     figures = defaultdict(list)
     for name, fold in product(("zh_news_sina", "en_news"), range(5)):
         labels = read_records(data / f"labels/corpus/{name}.jsonl.zst")

@@ -32,8 +32,11 @@ class Grader:
     TABLES: ClassVar = ("words", "blend", "trained_on")
 
     words: Classifier
-    blend: F64
-    """Weights of fastText's log odds, the shape signals, and a constant."""
+    blend: pa.Table
+    """For fastText's log odds, each shape signal and a constant: `weight`, `low` and `high`.
+
+    Inputs are held to the range seen in training, or an odd shape could outvote everything.
+    """
     trained_on: pa.Table
     """The `digest` of each training excerpt, and its log `odds` from a model that never saw it."""
 
@@ -47,6 +50,9 @@ class Grader:
         for unseen in (folds == fold for fold in range(_FOLDS)):
             odds[unseen] = _odds(_words(found.filter(~unseen), good[~unseen]), found.filter(unseen))
         inputs = _inputs(odds, examples)
+        low, high = np.percentile(inputs, [2, 98], axis=0).round(6)
+        low[0], high[0] = -np.inf, np.inf
+        inputs = inputs.clip(low, high)
         for unseen in (folds == fold for fold in range(_FOLDS)):
             held_out[unseen] = _chance(inputs[unseen], _fit(inputs[~unseen], good[~unseen]))
         trained_on = pa.table({"digest": digest_texts(whole(examples["text"])), "odds": odds})
@@ -57,7 +63,8 @@ class Grader:
             "fasttext_roc_auc": round(roc_auc(odds, good), 4),
             **precision_recall(held_out >= DEFAULT_MIN_SCORE, good),
         }
-        return cls(_words(found, good), _fit(inputs, good), trained_on), figures
+        blend = pa.table({"weight": _fit(inputs, good), "low": low, "high": high})
+        return cls(_words(found, good), blend, trained_on), figures
 
     def score(self, excerpts: pa.Array, signals: pa.Table) -> F32:
         odds = np.concatenate(
@@ -66,15 +73,17 @@ class Grader:
         seen = pc.index_in(digest_texts(excerpts), whole(self.trained_on["digest"]))
         unbiased = numbers(self.trained_on["odds"].take(seen))
         inputs = _inputs(np.where(np.isnan(unbiased), odds, unbiased), signals)
-        return _chance(inputs, self.blend).astype(np.float32)
+        weights, low, high = map(numbers, self.blend.columns)
+        return _chance(inputs.clip(low, high), weights).astype(np.float32)
 
     def to_tables(self) -> dict[str, pa.Table]:
-        blend = pa.table({"weight": self.blend})
-        return dict(zip(self.TABLES, (self.words.to_table(), blend, self.trained_on), strict=True))
+        return dict(
+            zip(self.TABLES, (self.words.to_table(), self.blend, self.trained_on), strict=True)
+        )
 
     @classmethod
     def from_tables(cls, words: pa.Table, blend: pa.Table, trained_on: pa.Table) -> "Grader":
-        return cls(Classifier.from_table(words), numbers(blend["weight"]), trained_on)
+        return cls(Classifier.from_table(words), blend, trained_on)
 
 
 def _words(examples: pa.Array, good: Bools) -> Classifier:

@@ -65,7 +65,8 @@ class CutPlan:
             plan.absolute[QUALITY][language] = limit
             if worst is None and limit is None:
                 # Unlike the reference is not bad, so such a classifier may not cut freely alone.
-                if language in perplexed or _knows_labels(graph, language):
+                is_checked = language in perplexed and quality.disputed == "keep"
+                if is_checked or _knows_labels(graph, language):
                     plan.by_default[language] = DEFAULT_MIN_SCORE
                 else:
                     worst = _DEFAULT_WORST

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import numbers
+from corpus_platform.core.arrays import byte_lengths, categories, numbers
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.settings import Resource
 from corpus_platform.quality.domains import DomainRules, train_classifier
@@ -33,6 +34,7 @@ from corpus_platform.store.stored import Receipt, Stored
 NGRAM, GRADER, DOMAINS = "language_model", "quality_classifier", "domain_classifier"
 DOMAIN_WEIGHTS = "weights.parquet"
 _REFERENCE_EXCERPT_BYTES = 1_000_000
+_ENOUGH_BYTES, _STRAY_SHARE = 200_000, 0.05
 _WEAK_LABEL_BYTES = 3_000_000
 # With this many labels of each kind, reference against raw text only adds noise.
 _LABELS_ALONE = 50
@@ -87,6 +89,13 @@ def _by_language(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
         yield language, table.filter(pc.equal(table["language"], language))
 
 
+def _without_strays(table: pa.Table) -> pa.Table:
+    """A few English pages in a Chinese reference must not become the judge of all English."""
+    codes, _ = categories(table["language"])
+    sizes = np.bincount(codes, byte_lengths(table["text"]))
+    return table.filter((sizes >= min(_ENOUGH_BYTES, _STRAY_SHARE * sizes.sum()))[codes])
+
+
 def _ngram_models(graph: Graph, reference: list[str], settings: PerplexitySettings) -> Rounds:
     def training() -> Rounds:
         pools = [_shards_of(graph, [name]) for name in reference]
@@ -101,7 +110,8 @@ def _ngram_models(graph: Graph, reference: list[str], settings: PerplexitySettin
 
 def train_ngrams(out: Output, *, samples: list[Stored], order: int, budget: int) -> Stats:
     languages = {}
-    for language, own in _by_language(gathered([file.table() for file in samples], budget)):
+    table = _without_strays(gathered([file.table() for file in samples], budget))
+    for language, own in _by_language(table):
         if model := FoldedModel.train(own["text"], order):
             out.write(language, model.to_bytes())
             size = pc.sum(pc.binary_length(own["text"])).as_py()
@@ -200,7 +210,7 @@ def train_graders(
     if labelled:
         parts.append(_examples(labelled.table(), "files"))
     for kind, samples in weak.items():
-        table = gathered([file.table() for file in samples], _WEAK_LABEL_BYTES)
+        table = _without_strays(gathered([file.table() for file in samples], _WEAK_LABEL_BYTES))
         table = table.append_column("good", pa.repeat(kind == "good", len(table)))
         parts.append(_examples(table, "reference_against_raw"))
     languages: dict[str, Any] = {}

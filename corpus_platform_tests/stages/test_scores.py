@@ -65,8 +65,8 @@ def test_an_absolute_cut_on_the_wrong_scale_fails_a_check(workspace):
     assert "perplexity_cut" in checks(error.value.release)
 
 
-def test_a_language_without_reference_text_is_named_and_left_uncut(workspace):
-    good = [english(seed) for seed in range(50)]
+def test_a_language_with_only_stray_reference_text_is_named_and_left_uncut(workspace):
+    good = [*map(english, range(200)), *map(chinese, range(900, 906))]
     release = build(workspace, [chinese(n) for n in range(40)], good, **BY_PERPLEXITY)
     assert ("no_language_model" in checks(release), dropped(workspace)) == (True, {})
 
@@ -114,11 +114,12 @@ def test_what_fails_both_goes_and_a_dispute_is_kept(workspace):
     assert sorted(dropped(workspace, strict).values()) == ["perplexity"] * 2 + ["quality_score"]
 
 
-def test_without_labels_a_classifier_alone_cuts_only_the_worst_and_favours_no_example(workspace):
+@pytest.mark.parametrize(
+    "alone", [{"perplexity": False}, {"perplexity": {"worst": 0}, "disputed": "drop"}]
+)
+def test_without_labels_a_classifier_cuts_only_the_worst_and_favours_no_example(workspace, alone):
     crawl = [*map(english, range(500, 557)), *map(english_spam, range(3))]
-    release = build(
-        workspace, crawl, [english(n) for n in range(60)], reference="good", perplexity=False
-    )
+    release = build(workspace, crawl, [english(n) for n in range(60)], reference="good", **alone)
     assert len(dropped(workspace)) == 3
     # The crawl is the same kind of text as the reference, and each was trained on.
     crawl_score, good_score = workspace.query(
