@@ -69,7 +69,7 @@ def test_a_document_is_scored_once_and_not_at_all_while_rules_drop_it(
         "perplexity",
         lambda self, texts: scored.extend(texts) or score(self, texts),
     )
-    texts = [english(0), english(0), english(1), "Too short.", chinese(0)]
+    texts = [english(0), english(0), english(1), "This is the end.", chinese(0)]
     perplexity = {"neural": {"en": str(folder)}, "skip_dropped": True}
     rows = workspace.curate(texts, quality={"perplexity": perplexity})
     assert [row["perplexity"] is not None for row in rows] == [True, True, True, False, False]
