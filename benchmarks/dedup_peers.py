@@ -1,0 +1,69 @@
+"""One peer's CPU time on `documents/*.jsonl`, without imports. Run by dedup_speed.py."""
+
+import importlib.machinery
+import importlib.util
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+UNIT = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
+
+
+def datasketch_minhash(folder):
+    from datasketch import MinHash, MinHashLSH
+
+    texts = [json.loads(line)["text"] for line in (folder / "documents/0.jsonl").open()]
+    started = time.process_time()
+    index, empty = MinHashLSH(threshold=0.7, num_perm=128), MinHash(num_perm=128)
+    for number, text in enumerate(texts):
+        units, sketch = UNIT.findall(text.lower()), empty.copy()
+        sketch.update_batch(
+            {" ".join(units[n : n + 5]).encode() for n in range(max(1, len(units) - 4))}
+        )
+        if not index.query(sketch):
+            index.insert(number, sketch)
+    return time.process_time() - started
+
+
+def dolma(folder, documents, name, *, read_only=False, **paragraphs):
+    """Its Rust deduper, which marks spans and cuts nothing. `pip install --no-deps` is enough."""
+    [package] = importlib.util.find_spec("dolma").submodule_search_locations
+    native = importlib.util.module_from_spec(
+        importlib.machinery.PathFinder.find_spec("dolma", [package])
+    )
+    config = {
+        "documents": [str(documents / "documents/*.jsonl")],
+        "work_dir": {"input": str(folder / "in"), "output": str(folder / "out")},
+        "dedupe": {
+            "name": name,
+            "skip_empty": True,
+            "paragraphs": {"attribute_name": name, **paragraphs},
+        },
+        "bloom_filter": {
+            "file": str(folder / f"{name}.bloom"),
+            "read_only": read_only,
+            "size_in_bytes": 0,
+            "estimated_doc_count": 1_000_000,
+            "desired_false_positive_rate": 1e-4,
+        },
+        "processes": 1,
+    }
+    started = time.process_time()
+    native.deduper_entrypoint(json.dumps(config))
+    return time.process_time() - started
+
+
+def dolma_passages(folder):
+    return dolma(folder, folder, "paragraphs")
+
+
+def dolma_overlap(folder):
+    by_ngram = {"ngram_length": 13, "stride": 1, "overlap_threshold": 0.5}
+    indexing = dolma(folder, folder / "items", "overlap", by_ngram=by_ngram)
+    return indexing + dolma(folder, folder, "overlap", read_only=True, by_ngram=by_ngram)
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](Path(sys.argv[2]))))
