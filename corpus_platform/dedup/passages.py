@@ -17,8 +17,10 @@ from corpus_platform.core.compiled import I64, U8, U64, WRITABLE, I64Matrix, ker
 from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.dedup.sentences import (
     ENDS_WITH_STOP,
+    HAS_DIGITS,
     HAS_SIGNS,
     OPENS_LINE,
+    OPENS_LOW,
     PROTECTED,
     WORD,
     Sentences,
@@ -29,7 +31,7 @@ from corpus_platform.dedup.settings import PassageSettings
 NOTHING, LINES, PASSAGES = range(3)
 # A line counts its words, one more for being a line, and more if it has signs or digits.
 _MENU_SIZE = 6 * WORD
-# A plain sentence shorter than this may be a reply, and counts for nothing.
+# A line of plain sentences shorter than this may be a reply, and counts for nothing.
 _REPLY_SIZE = 7 * WORD
 _MAX_WINDOW = 64
 _SENTENCES_PER_FILE, _MAX_FILE_BITS = 1 << 17, 12
@@ -131,10 +133,12 @@ def _windows(
                 total += 1
         lines[total] = end
         for line in range(total):
-            evidence[line] = _evidence(flags, sizes, lines[line], lines[line + 1])
+            evidence[line] = _evidence(flags, sizes, lines[line], lines[line + 1], exposure[doc])
         count = _slide(lines[: total + 1], evidence[:total], _MENU_SIZE, found, count)
-        # Some sources join a footer to the last paragraph.
-        if not flags[end - 1] & OPENS_LINE and weights[end - 1] >= _REPLY_SIZE:
+        # Some sources join a footer to the last paragraph. A sentence with figures is a fact.
+        is_fact = flags[end - 1] & (HAS_DIGITS | HAS_SIGNS) == HAS_DIGITS
+        is_joined = not flags[end - 1] & OPENS_LINE and exposure[doc] != LINES
+        if is_joined and not is_fact and weights[end - 1] >= _REPLY_SIZE:
             found[count, 1], found[count, 2] = end - 1, end
             count += 1
         of_lines = count
@@ -168,17 +172,22 @@ def _windows(
 
 
 @subroutine
-def _evidence(flags: U8, sizes: I64, first: int, end: int) -> int:
+def _evidence(flags: U8, sizes: I64, first: int, end: int, exposure: int) -> int:
     """How far a line that recurs goes to show a menu or footer; -1 if it must stay."""
-    size = seen = 0
+    size = longest = seen = 0
     for sentence in range(first, end):
-        size += sizes[sentence]
+        size, longest = size + sizes[sentence], max(longest, sizes[sentence])
         seen |= flags[sentence]
-    if seen & PROTECTED:
+    if seen & PROTECTED or (exposure == LINES and flags[first] & OPENS_LOW):
         return -1
     if seen & HAS_SIGNS:
-        return size + (2 if seen & ENDS_WITH_STOP else 3) * WORD
-    return 0 if flags[end - 1] & ENDS_WITH_STOP and size < _REPLY_SIZE else size + WORD
+        return size + 3 * WORD
+    if seen & HAS_DIGITS:
+        # A number alone is a table's cell.
+        return size + 2 * WORD if size > 2 * WORD else 0
+    is_reply = longest < _REPLY_SIZE and size < 2 * _REPLY_SIZE
+    is_speech = flags[end - 1] & ENDS_WITH_STOP and (is_reply or exposure == LINES)
+    return 0 if is_speech else size + WORD
 
 
 @subroutine

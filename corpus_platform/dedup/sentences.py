@@ -17,12 +17,12 @@ SENTENCE = np.dtype(
     [("hash", "<u8"), ("start", "<u4"), ("end", "<u4"), ("size", "<u2"), ("flags", "u1")]
 )
 WORD, HAN_CHARACTER = 3, 2
-OPENS_LINE, PROTECTED, ENDS_WITH_STOP, HAS_SIGNS = 1, 2, 4, 8
+OPENS_LINE, PROTECTED, ENDS_WITH_STOP, HAS_SIGNS, HAS_DIGITS, OPENS_LOW = 1, 2, 4, 8, 16, 32
 
 _NOTATION, _SIGN, _CLOSER = 1, 2, 4
 _ROLES = np.zeros(0x10000, np.uint8)
 _ROLES[[*map(ord, "{}\\=^$"), *range(0x2200, 0x2300)]] = _NOTATION
-_ROLES[[*map(ord, "|｜·•>»›/©®@")]] = _SIGN
+_ROLES[[*map(ord, "|｜·•»›©®@")]] = _SIGN
 _ROLES[[*map(ord, "\"'”’」』）)]】")]] = _CLOSER
 # A line with a sign of notation for every so many characters is code or a formula.
 _CHARACTERS_PER_NOTATION = 40
@@ -102,7 +102,9 @@ def _split(
 @subroutine
 def _sentence(points: U32, classes: U8, roles: U8, start: int, last: int) -> tuple[int, ...]:
     """Its end without trailing space, its bytes, its signs of notation, and its flags."""
-    at, flags, notation = start, 0, 0
+    at, notation = start, 0
+    # Menus and footers open with a capital or a Han character, and code seldom does.
+    flags = OPENS_LOW if points[at] < 128 and classes[at] != LATIN_UPPER else 0
     while at < last:
         kind = classes[np.uint64(at)]
         if (kind > DIGIT) | (kind < NEWLINE):
@@ -112,7 +114,7 @@ def _sentence(points: U32, classes: U8, roles: U8, start: int, last: int) -> tup
             break
         role = roles[min(points[at], 0xFFFF)]
         notation += role & _NOTATION
-        flags |= HAS_SIGNS if kind == DIGIT or role & _SIGN else 0
+        flags |= HAS_DIGITS if kind == DIGIT else HAS_SIGNS if role & _SIGN else 0
         at += 1
         if kind == FULL_STOP:
             stop = at - 1

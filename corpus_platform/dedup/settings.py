@@ -33,7 +33,7 @@ class PassageSettings(Settings):
     spare: Annotated[list[Label], BeforeValidator(as_list)] = ["code"]
     """Domains in which nothing is cut."""
     lines_only: Annotated[list[Label], BeforeValidator(as_list)] = ["dialogue", "law", "math"]
-    """Domains that repeat themselves by nature. They lose only lines found on `min_pages` pages."""
+    """Domains that repeat themselves by nature. They lose only menus and footers."""
 
 
 class AuditSettings(Settings):

@@ -18,6 +18,7 @@ _COVERAGE = 0.8
 MIN_OWN_GRAMS = 4
 # Exams quote laws and books, which training data may well hold.
 _QUOTED = re.compile('“.*?”|「.*?」|『.*?』|"[^"]*"'.encode(), re.DOTALL)
+_ASKS = "(?i)[?？]|下列|以下|哪|什么|多少|如何|which|what|following"
 
 
 class Gram(NamedTuple):
@@ -79,7 +80,7 @@ def make_entry(
 ) -> Entry:
     """`parts` are the question and then the choices; `starts` are those of their n-grams."""
     bounds = letters.offsets[parts.start : parts.stop + 1].tolist()
-    is_quoted, sentence_bounds = _structure(letters, parts.start)
+    is_quoted, sentence_bounds, asks = _structure(letters, parts.start)
 
     def cut(start: int, end: int) -> bytes:
         return letters.data[start:end].tobytes()
@@ -106,17 +107,20 @@ def make_entry(
             len(text.split()) >= LONG_UNITS or not cut(first, end).isascii()
         )
 
-    sentences = (span for span in pairwise(sentence_bounds) if not is_answer and is_telling(*span))
+    # A statement that the choices complete is often a law's or a textbook's own sentence.
+    is_statement = len(parts) > 1 and not asks
+    spans = [] if is_answer or is_statement else pairwise(sentence_bounds)
+    sentences = (span for span in spans if is_telling(*span))
     return Entry(
         list(grams(*bounds[:2])),
         [gram for span in pairwise(bounds[1:]) for gram in grams(*span)],
-        bounds[1] > bounds[0] and is_long(*bounds[:2]),
+        not is_statement and bounds[1] > bounds[0] and is_long(*bounds[:2]),
         [cut(*span) for span in sentences],
     )
 
 
-def _structure(letters: Letters, part: int) -> tuple[np.ndarray, list[int]]:
-    """Which of its letters are quoted, and where its sentences begin and end."""
+def _structure(letters: Letters, part: int) -> tuple[np.ndarray, list[int], bool]:
+    """Which of its letters are quoted, where its sentences end, and whether it reads as a task."""
     (first, end), (base, limit) = (
         offsets[part : part + 2].tolist() for offsets in (letters.offsets, letters.source_offsets)
     )
@@ -125,4 +129,6 @@ def _structure(letters: Letters, part: int) -> tuple[np.ndarray, list[int]]:
     for found in _QUOTED.finditer(text):
         is_quoted[slice(*np.searchsorted(origins, found.span()))] = True
     ends = np.searchsorted(origins, [found.end() for found in SENTENCE_END.finditer(text)])
-    return is_quoted, sorted({first, end, *(ends + first).tolist()})
+    bounds = sorted({first, end, *(ends + first).tolist()})
+    asks = len(bounds) > 2 or is_quoted.any() or re.search(_ASKS, text.decode())
+    return is_quoted, bounds, bool(asks)

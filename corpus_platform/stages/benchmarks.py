@@ -1,7 +1,7 @@
 """The `benchmarks` and `overlap` stages."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus_platform.cleaning.pii.names import NameModel
 from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.cleaning.prepare import prepare
 from corpus_platform.cleaning.settings import CleaningSettings
@@ -18,6 +19,7 @@ from corpus_platform.core.settings import Resource
 from corpus_platform.leakage.index import MIN_UNITS, Index, is_checkable
 from corpus_platform.leakage.items import ITEMS, find_item_files, read_items
 from corpus_platform.leakage.settings import ItemFields
+from corpus_platform.stages.cleaned import name_models
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
@@ -47,6 +49,7 @@ def rounds(graph: Graph) -> Rounds:
         "fields": {name: own.fields for name, own in recipe.benchmarks.items()},
         "cleaning": recipe.cleaning,
         "pii": recipe.pii,
+        "models": name_models(graph),
     }
     yield [Task(PART, gather_items, arguments)]
 
@@ -73,12 +76,13 @@ def checkable_items(
     fields: ItemFields,
     cleaning: CleaningSettings | None,
     pii: PiiSettings | None,
+    models: Sequence[NameModel] = (),
 ) -> tuple[pa.Table, Stats]:
     """The items that can be looked for, and the count of all."""
     items = read_items(name, files, fields)
     choices = whole(items["choices"])
     question, options, answer = (
-        prepare(whole(texts), cleaning, pii)
+        prepare(whole(texts), cleaning, pii, models)
         for texts in (items["question"], choices.flatten(), items["answer"])
     )
     options = pa.ListArray.from_arrays(choices.offsets, options)
@@ -99,11 +103,12 @@ def gather_items(
     fields: dict[str, ItemFields],
     cleaning: CleaningSettings | None,
     pii: PiiSettings | None,
+    models: list[NameModel],
 ) -> Stats:
     tables, stats = [], {}
     for name, own in files.items():
         paths = {file: resource.path for file, resource in own.items()}
-        table, stats[name] = checkable_items(name, paths, fields[name], cleaning, pii)
+        table, stats[name] = checkable_items(name, paths, fields[name], cleaning, pii, models)
         tables.append(table)
     out.write_table(_ITEMS, pa.concat_tables(tables))
     return stats

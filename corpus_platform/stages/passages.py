@@ -91,6 +91,7 @@ def _kept(
     by_domain = dict.fromkeys(settings.lines_only, LINES) | dict.fromkeys(settings.spare, NOTHING)
     exposure = np.array([by_domain.get(name, PASSAGES) for name in domains], np.int64)[codes]
     if "code" in settings.spare:
-        exposure[numbers(records.column("looks_like_code").take(rows))] = NOTHING
+        has_code = numbers(records.column("looks_like_code").take(rows))
+        exposure[has_code] = np.minimum(exposure[has_code], LINES)
     own = Sentences.of(sentences.column("sentences").take(rows))
     return Batch(own, numbers(own_ranks), exposure)

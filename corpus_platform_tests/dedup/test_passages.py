@@ -103,6 +103,13 @@ def test_menus_and_footers_go_once_enough_pages_have_them(workspace):
     assert texts_after(workspace, pages(10), dedup={"passages": False}) == pages(10)
 
 
+def test_a_footer_joined_to_the_last_line_goes_and_a_fact_there_stays(workspace):
+    footer, fact = "返回首页，查看更多精彩内容和相关报道。", "2007年6月公布为第七批文物保护单位。"
+    texts = [chinese(n) + (footer, fact)[n % 2] for n in range(20)]
+    expected = texts[:2] + [text.removesuffix(footer) for text in texts[2:]]
+    assert texts_after(workspace, texts) == expected
+
+
 def test_code_formulas_headings_and_short_replies_stay(workspace):
     common = [
         "```\nimport os\nprint(os.name)\nimport sys\nprint(sys.path)\n```",
@@ -110,6 +117,8 @@ def test_code_formulas_headings_and_short_replies_stay(workspace):
         "Thank you very much.\nYou are welcome!\n好的，谢谢你。",
         "## Further reading on this and other subjects",
         "Chapter 1",
+        "谢谢！没有问题了，再见！\n不客气！祝您生活愉快！再见！",
+        "1\n2\n3\n4",
     ]
     texts = [
         "\n".join(f"{english((n, k), 3)}\n{part}" for k, part in enumerate(common))

@@ -89,6 +89,11 @@ def test_a_law_that_an_item_quotes_is_no_leak():
     assert matches(items, "".join(items[0])) == [(0, 0, "item")]
 
 
+def test_a_statement_that_the_choices_complete_leaks_only_with_them():
+    item = [LAW.removesuffix("侵占"), "侵占", "转让", "继承", "出租"]
+    assert matches([item], f"第十三条 {LAW}。", " ".join(item)) == [(1, 0, "item")]
+
+
 def test_stock_phrases_do_not_count():
     stock = "Read the following passage with care and then choose the one answer that fits best."
     items = [[f"{stock} {english(n, 1)}"] for n in range(10)]
