@@ -1,5 +1,6 @@
 """One peer's CPU time on `documents/*.jsonl`, without imports. Run by dedup_speed.py."""
 
+import functools
 import importlib.machinery
 import importlib.util
 import json
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 UNIT = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
+BY_NGRAM = {"ngram_length": 13, "stride": 1, "overlap_threshold": 0.5}
 
 
 def datasketch_minhash(folder):
@@ -27,12 +29,17 @@ def datasketch_minhash(folder):
     return time.process_time() - started
 
 
-def dolma(folder, documents, name, *, read_only=False, **paragraphs):
-    """Its Rust deduper, which marks spans and cuts nothing. `pip install --no-deps` is enough."""
+@functools.cache
+def dolma_native():
     [package] = importlib.util.find_spec("dolma").submodule_search_locations
-    native = importlib.util.module_from_spec(
+    return importlib.util.module_from_spec(
         importlib.machinery.PathFinder.find_spec("dolma", [package])
     )
+
+
+def dolma(folder, documents, name, *, read_only=False, **paragraphs):
+    """Its Rust deduper, which marks spans and cuts nothing. `pip install --no-deps` is enough."""
+    native = dolma_native()
     config = {
         "documents": [str(documents / "documents/*.jsonl")],
         "work_dir": {"input": str(folder / "in"), "output": str(folder / "out")},
@@ -60,9 +67,8 @@ def dolma_passages(folder):
 
 
 def dolma_overlap(folder):
-    by_ngram = {"ngram_length": 13, "stride": 1, "overlap_threshold": 0.5}
-    indexing = dolma(folder, folder / "items", "overlap", by_ngram=by_ngram)
-    return indexing + dolma(folder, folder, "overlap", read_only=True, by_ngram=by_ngram)
+    indexing = dolma(folder, folder / "items", "overlap", by_ngram=BY_NGRAM)
+    return indexing + dolma(folder, folder, "overlap", read_only=True, by_ngram=BY_NGRAM)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,11 @@ def passages(texts, scratch, _data):
     cut(texts, span_lists(len(texts), cuts.documents, cuts.starts, cuts.ends))
 
 
+def unit_pass(texts, _scratch, _data):
+    for batch in text_batches(texts):
+        split_units(batch)
+
+
 def overlap(texts, _scratch, data):
     Index(pa.concat_tables(table for table, _ in indexed_items(data).values())).find(texts)
 
@@ -63,7 +68,8 @@ def write_documents(folder, texts):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--dolma-python", help="an environment with dolma")
-    parser.add_argument("--share", type=float, default=0.5, help="of each language's documents")
+    parser.add_argument("--share", type=float, default=0.3, help="of each language's documents")
+    parser.add_argument("parts", nargs="*", help="minhash, simhash, passages, unit_pass, overlap")
     options = parser.parse_args()
     items = pa.concat_tables(table for table, _ in indexed_items(options.data).values())
     peers = {
@@ -71,6 +77,10 @@ def main():
         passages: (options.dolma_python, "dolma_passages"),
         overlap: (options.dolma_python, "dolma_overlap"),
         simhash: (None, None),
+        unit_pass: (None, None),
+    }
+    peers = {
+        w: peer for w, peer in peers.items() if w.__name__ in options.parts or not options.parts
     }
     figures = {}
     for language in ("en", "zh"):

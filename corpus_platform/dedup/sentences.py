@@ -45,7 +45,13 @@ class Sentences:
 def sentences(units: Units) -> pa.Array:
     """Per document, its `SENTENCE` records as bytes. Blank lines belong to no sentence."""
     hashes, facts, offsets = _split(
-        units.points, units.classes, units.point_offsets, units.hashes, units.starts, _ROLES
+        units.points,
+        units.classes,
+        units.point_offsets,
+        units.hashes,
+        units.starts,
+        units.kinds,
+        _ROLES,
     )
     table = np.empty(len(hashes), SENTENCE)
     table["hash"] = hashes
@@ -56,7 +62,13 @@ def sentences(units: Units) -> pa.Array:
 
 @kernel
 def _split(
-    points: U32, classes: U8, point_offsets: I64, unit_hashes: U64, unit_starts: I32, roles: U8
+    points: U32,
+    classes: U8,
+    point_offsets: I64,
+    unit_hashes: U64,
+    unit_starts: I32,
+    kinds: U32,
+    roles: U8,
 ) -> tuple[U64, U32, I64]:
     offsets = np.zeros(len(point_offsets), np.int64)
     room = len(points) // 2 + len(offsets)
@@ -77,8 +89,7 @@ def _split(
                 value, weight = np.uint64(0), 0
                 while unit < len(unit_starts) and unit_starts[np.uint64(unit)] < end:
                     value = value * GOLDEN + unit_hashes[np.uint64(unit)]
-                    is_han = classes[np.uint64(unit_starts[np.uint64(unit)])] >= HAN
-                    weight += HAN_CHARACTER if is_han else WORD
+                    weight += WORD - (kinds[np.uint64(unit)] >= 1 << HAN) * (WORD - HAN_CHARACTER)
                     unit += 1
                 if end > at:
                     hashes[count] = value
@@ -107,7 +118,8 @@ def _sentence(points: U32, classes: U8, roles: U8, start: int, last: int) -> tup
     flags = OPENS_LOW if points[at] < 128 and classes[at] != LATIN_UPPER else 0
     while at < last:
         kind = classes[np.uint64(at)]
-        if (kind > DIGIT) | (kind < NEWLINE):
+        # One comparison: a branch that told letters from spaces would be mispredicted.
+        if np.uint8(kind - NEWLINE) > DIGIT - NEWLINE:
             at += 1
             continue
         if kind == NEWLINE:
@@ -149,11 +161,11 @@ def _ends_sentence(points: U32, classes: U8, start: int, stop: int, after: int, 
 
 @subroutine
 def _utf8_length(points: U32) -> int:
-    size = len(points)
+    extra = np.uint32(0)
     for at in range(len(points)):
-        point = points[at]
-        size += (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
-    return size
+        point = points[np.uint64(at)]
+        extra = np.uint32(extra + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000))
+    return len(points) + int(extra)
 
 
 @subroutine

@@ -76,7 +76,7 @@ class Index:
         added, added_entries = self._joined_openings(np.flatnonzero(np.diff(self._grams_of) == 0))
         self._seeds = Grams(np.concatenate([hashes[is_seed], added]), GRAM)
         pairs = np.concatenate([entries[is_seed], added_entries]) + self._seeds.numbers * len(parts)
-        seeds, self._postings = np.divmod(np.unique(pairs), len(parts))
+        seeds, self._postings = np.divmod(_distinct(pairs), len(parts))
         self._postings_of = offsets_of(np.bincount(seeds, minlength=len(self._seeds.keys)))
         counts = np.bincount(self._postings, minlength=len(parts))
         self._needed = np.clip(counts // 2, 1, MIN_OWN_GRAMS)
@@ -85,7 +85,7 @@ class Index:
     def _items_sharing(self, grams: Grams, item_of_part: I64) -> I64:
         numbers, places = grams.find(self._letters)
         items = item_of_part[self._letters.owners(places)]
-        distinct = np.unique(numbers * len(self._names) + items) // len(self._names)
+        distinct = _distinct(numbers * len(self._names) + items) // len(self._names)
         return np.bincount(distinct, minlength=len(grams.keys))[grams.numbers]
 
     def _joined_openings(self, entries: I64) -> tuple[np.ndarray, I64]:
@@ -146,12 +146,17 @@ class Index:
         opens = np.ones(len(places), np.bool_)
         opens[1:] = (np.diff(entries) != 0) | (np.diff(rows) != 0)
         opens[1:] |= np.diff(places) > self._sizes[entries[1:]] + _SLACK
-        distinct = np.sort((opens.cumsum() - 1) << 32 | postings)
-        seen = np.bincount(distinct[np.diff(distinct, prepend=-1) != 0] >> 32)
+        seen = np.bincount(_distinct((opens.cumsum() - 1) << 32 | postings) >> 32)
         heads, tails = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
         is_dense = seen >= self._needed[entries[heads]]
         heads, tails = heads[is_dense], tails[is_dense]
         return [own.tolist() for own in (entries[heads], rows[heads], places[heads], places[tails])]
+
+
+def _distinct(values: I64) -> I64:
+    """Several times faster than `np.unique`, which hashes."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=-1) != 0]
 
 
 def _entries(items: pa.Table) -> Iterator[tuple[int, bool, list[str]]]:

@@ -1,7 +1,7 @@
 """Reading evaluation sets as they are published."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ ITEMS = pa.schema(
     }
 )
 MAX_ITEMS = 2_000_000
+_MAX_DEPTH = 4
 # Passages and contexts are left out: they come from public text, which is no leak.
 _QUESTIONS = """question.stem question problem prompt query ctx goal instruction input inputs
 sentence premise sentence1 text content 问题 题目 题干""".split()
@@ -79,7 +80,7 @@ def _readable(records: Iterator[tuple[int, Any]]) -> Iterator[Any]:
 
 def _with_names(records: list[dict[str, Any]]) -> Iterator[Any]:
     """MMLU's layout has no header: a question, its choices, and the right one's letter."""
-    if not records or _first(records[0], _QUESTIONS):
+    if not records or _first(_by_name(dict.fromkeys(records[0], "")), _QUESTIONS):
         return iter(records)
     rows = [list(record.values()) for record in records]
     # A first row of short cells was taken for a header.
@@ -99,37 +100,38 @@ def _parts(record: Any, fields: ItemFields, number: int) -> tuple[str, list[str]
         return record, [], ""
     if not isinstance(record, dict):
         raise ValueError(f"item {number} is neither an object nor text")
-    names = fields.question or _first(record, _QUESTIONS)
-    if not any(_look_up(record, name) is not None for name in names):
+    own = _by_name(record)
+    names = [name.lower() for name in fields.question] or _first(own, _QUESTIONS)
+    if not any(name in own for name in names):
         raise ValueError(
             f"item {number} has no `{'`, `'.join(fields.question) or 'question'}` field "
             f"(found {', '.join(key[:30] for key in list(record)[:8])}); set `fields.question`"
         )
     if not fields.question and names[0] in _SEQUELS:
-        names = [*names, _SEQUELS[names[0]]]
-    single = [key for key in record if _ONE_CHOICE.fullmatch(key.strip().lower())]
-    choices = _texts(record, fields.choices or _first(record, _CHOICE_LISTS) or single)
+        names.append(_SEQUELS[names[0]])
+    single = filter(_ONE_CHOICE.fullmatch, own)
+    choices = _texts(own, fields.choices or _first(own, _CHOICE_LISTS) or single)
     if all(map(_LABEL.match, choices)):
         choices = [_LABEL.sub("", choice) for choice in choices]
-    answer = _texts(record, fields.answer or _first(record, _ANSWERS))
-    return "\n".join(_texts(record, names)), choices, "\n".join(answer)
+    answer = _texts(own, fields.answer or _first(own, _ANSWERS))
+    return "\n".join(_texts(own, names)), choices, "\n".join(answer)
 
 
-def _first(record: dict[str, Any], names: list[str]) -> list[str]:
-    return [name for name in names if _look_up(record, name) is not None][:1]
+def _by_name(record: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """The fields that have a value, in lower case, with those of inner objects as `outer.inner`."""
+    found = {key.strip().lower(): value for key, value in record.items() if value is not None}
+    for key, value in list(found.items()):
+        if isinstance(value, dict) and depth < _MAX_DEPTH:
+            found |= {f"{key}.{name}": own for name, own in _by_name(value, depth + 1).items()}
+    return found
 
 
-def _look_up(record: Any, name: str) -> Any:
-    for key in [name] if name in record else name.lower().split("."):
-        if not isinstance(record, dict):
-            return None
-        spelled = (own for own in record if own.strip().lower() == key)
-        record = record.get(key if key in record else next(spelled, None))
-    return record
+def _first(fields: dict[str, Any], names: list[str]) -> list[str]:
+    return [name for name in names if name in fields][:1]
 
 
-def _texts(record: dict[str, Any], names: list[str]) -> list[str]:
-    return [text for name in names for text in _strings(_look_up(record, name)) if text.strip()]
+def _texts(fields: dict[str, Any], names: Iterable[str]) -> list[str]:
+    return [text for name in names for text in _strings(fields.get(name.lower())) if text.strip()]
 
 
 def _strings(value: Any) -> Iterator[str]:
