@@ -66,7 +66,7 @@ def edit_to_release(folder, edits):
             # Just after a tick, which is the worst moment.
             ui.wait_until_it_says("Up to date")
             version, started = current.read_text(), time.perf_counter()
-            recipe.write_text(text.replace("{min: 50}", f"{{min: {400 + 100 * edit}}}"))
+            recipe.write_text(text.replace("{min: 50}", f"{{min: {145 + 5 * edit}}}"))
             wait_for(lambda version=version: current.read_text() != version)
             seconds.append(round(time.perf_counter() - started, 1))
             report(edit_to_release_s=seconds)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -39,6 +40,9 @@ def _failed_checks(instance: dg.DagsterInstance, catalog: Catalog) -> Iterator[A
     for record in asset_checks.latest(instance, asset_checks.finding_keys(catalog)).values():
         for found in asset_checks.findings_in(record):
             facts = [found[name] for name in ("check", "source", "rule", "language", "blocking")]
+            if not (found["expected"] or found["shards"]):
+                # Only its words tell it from another of its kind.
+                facts.append(re.sub(r"[\d.,]", "", found["message"]))
             causes = frozenset(_cause(*facts, shard) for shard in found["shards"] or [None])
             kind = "release blocked" if found["blocking"] else "check failed"
             yield Alert(kind, found["message"], causes, record.run_id)

@@ -72,7 +72,7 @@ class Catalog:
                 metadata["recipe sections"] = ", ".join(stage.sections)
             yield dg.AssetSpec(
                 asset.key,
-                deps=[upstream.key for upstream in self._upstream(asset)],
+                deps=[_dependency(asset, upstream) for upstream in self._upstream(asset)],
                 description=stage.description,
                 group_name=self._group(asset),
                 kinds={"python", "json" if asset == RELEASE else "parquet"},
@@ -97,6 +97,15 @@ class Catalog:
         if is_taken or not name.isascii():
             name = f"source_{list(self.sources).index(asset.source) + 1}"
         return f"sources/{name}" if len(self.sources) > _SOURCES_ON_A_SCREEN else name
+
+
+def _dependency(asset: Asset, upstream: Asset) -> dg.AssetDep:
+    """Between two lists of partitions, Dagster would look for the same names in both."""
+    names = {asset.partitions_name, upstream.partitions_name}
+    is_across = len(names) == 2 and None not in names
+    return dg.AssetDep(
+        upstream.key, partition_mapping=dg.AllPartitionMapping() if is_across else None
+    )
 
 
 def _facts(source: Source) -> dict[str, str]:

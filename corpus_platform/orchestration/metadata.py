@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import dagster as dg
@@ -107,7 +108,13 @@ def _examples(graph: Graph, partition: Partition, receipt: Receipt) -> list[Meta
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def column_schema(partition: Partition) -> Metadata:
+def of_asset(partition: Partition) -> Metadata:
+    """What holds for all its partitions."""
+    shared = (_numbers(found.stats, f"{part}/") for part, found in partition.shared.items())
+    return dict(islice(chain.from_iterable(shared), _MAX_NUMBERS)) | _column_schema(partition)
+
+
+def _column_schema(partition: Partition) -> Metadata:
     files: dict[str, Stored] = {}
     for part, receipt in partition.receipts.items():
         for name, file in receipt.files.items():

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import dagster as dg
 
@@ -29,6 +29,8 @@ class Partition:
     receipts: dict[str, Receipt]
     """By part. There are none where the stage is switched off."""
     is_built: bool
+    shared: dict[str, Receipt] = field(default_factory=dict)
+    """Of the stage's tasks that belong to no partition."""
 
     @property
     def version(self) -> str:
@@ -80,7 +82,9 @@ def partitions(runner: Runner, stage: Stage) -> list[Partition]:
         ]
     # A task that belongs to no partition holds up all of them.
     return [
-        Partition(asset, key, shard, receipts[name], unbuilt.isdisjoint((name, None)))
+        Partition(
+            asset, key, shard, receipts[name], unbuilt.isdisjoint((name, None)), receipts[None]
+        )
         for name, asset, key, shard in found
     ]
 

@@ -61,9 +61,9 @@ def materializations(
             facts = metadata.describe(graph, partition, drop_rates)
             if asset == RELEASE:
                 facts = metadata.of_release(graph, release_of(graph))
-            # The UI takes an asset's columns from its latest event.
+            # The UI takes an asset's own facts from its latest event.
             if partition is told[-1]:
-                facts |= metadata.column_schema(partition)
+                facts |= metadata.of_asset(partition)
             yield dg.AssetMaterialization(
                 asset.key,
                 partition=partition.key,

@@ -123,7 +123,7 @@ def test_partitions_carry_their_figures_and_only_news_is_reported(dagster, works
     assert "@gmail.com" not in str(events)
     assert "drop_reason" in [column.name for column in junk["dagster/column_schema"].columns]
     assert events["tokens", "data/a.jsonl"]["tokens"] > 0
-    assert events["packed", "train/00000"]["rows"] > 0
+    assert events["packed", "train/00000"]["tokens"] > 0
     assert events["release", None]["mix"].records[0].data["domain"] == "web"
     assert events["release", None]["version"] == workspace.build().version
     assert not dagster.passes("data/filtered", "filter_rates")

@@ -12,7 +12,7 @@ from corpus_platform_tests.workspace import CORPUS, DEMO, SMALL_TOKENIZER, data_
 
 pytestmark = pytest.mark.dagster
 
-# Waits while a file named `hold` exists, so that a run can be caught half way.
+# Waits on a shard while a file named `hold` exists, so that a run can be caught half way.
 GATE = """
 import os, time
 from pathlib import Path
@@ -24,7 +24,7 @@ class Gate(Signal):
 
     def measure(self, batch):
         folder = Path(__file__).parent
-        while (folder / "hold").exists():
+        while len(batch) == 20 and (folder / "hold").exists():
             (folder / f"held-{os.getpid()}").touch()
             time.sleep(0.1)
         return {"gate": pc.utf8_length(batch["text"])}
@@ -47,7 +47,7 @@ def test_edits_and_new_files_are_built_and_a_junk_shard_alerts_once(workspace):
         assert ui.check("crawl/filtered", "filter_rates") == "SUCCEEDED"
 
         before = receipts(workspace)
-        workspace.write("recipe.yaml", text.replace("{min: 50}", "{min: 400}"))
+        workspace.write("recipe.yaml", text.replace("{min: 50}", "{min: 150}"))
         wait_for(lambda: first.shelf.current().version != first.version)
         rerun = {path.parts[-3] for path, _ in receipts(workspace).items() - before.items()}
         assert "filtered" in rerun
