@@ -26,6 +26,5 @@ rules:
   chars: {min: 50}
 dedup: {threshold: 0.7}
 tokenizer: {vocab_size: 2000}
-mix:
-  weights: {articles: 0.75, code: 0.15, web: 0.1}
+# mix: {tokens: 5K, weights: {articles: 0.7, code: 0.2, web: 0.1}}
 pack: {seq_len: 256}
