@@ -156,7 +156,8 @@ class Index:
 def _distinct(values: I64) -> I64:
     """Several times faster than `np.unique`, which hashes."""
     ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    distinct: I64 = ordered[np.diff(ordered, prepend=-1) != 0]
+    return distinct
 
 
 def _entries(items: pa.Table) -> Iterator[tuple[int, bool, list[str]]]:
