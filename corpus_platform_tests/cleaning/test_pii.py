@@ -83,6 +83,9 @@ DB_PASSWORD=«s3cr3t-Value»
 {"api_key": "«a1b2c3d4e5f6a7b8c9d0»"}
 密码：«abc12345»
 postgres://app:«s3cr3t»@db.example.com/app
+The shop on «45 Elm St». is shut
+登录自«58.20.1.7»
+API_KEY="«abcdefghijklmnopqrstuvwx»"
 He lives at «42 Wallaby Way» now""".split("\n")
 
 
@@ -114,6 +117,7 @@ What are the prime factors of 13812345678? 4111111111111111除以3
 100 200 300 4000 500 600 7000
 550e8400-e29b-41d4-a716-446655440000 and 01 05 12 23 34
 See 123 S. Ct. 456, the 1998 Supreme Court, 2008 Wall Street and 5 minutes down the road
+In 80 Mount St. Helens woke; a 500 GB Hard Drive
 地铁中山路2号线，5月3号，国务院第5号令，縣道196號，编号由07001-07002起，北京市朝阳区
 微信支付，微信Windows版，QQ音乐，QQ2013，wxString, WeChat payments
 password = input("Password: "); token = tokens[0]; password: str; api_key = "YOUR_API_KEY"

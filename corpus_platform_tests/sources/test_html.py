@@ -108,7 +108,8 @@ def test_a_declared_encoding_does_not_apply_to_decoded_text():
 
 @pytest.mark.parametrize("noise", ["<div>" * 20_000, "<font>" * 20_000, "</body></html>", "\0"])
 def test_text_after_broken_markup_is_kept(noise):
-    assert english(0) in text_of(f"<body>{noise}<p>{english(0)}</p>")
+    for fast in (False, True):
+        assert english(0) in main_text(f"<body>{noise}<p>{english(0)}</p>", fast=fast).text
 
 
 TAGS = "p div pre code sup a li td br math script h1 nav title span".split()

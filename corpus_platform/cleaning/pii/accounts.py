@@ -110,6 +110,8 @@ def find_password(text: str, anchor: int, _: int) -> Iterator[Span]:
     has_digit = any(map(str.isdigit, value))
     if len(value) >= 16 and has_digit and not value.isdigit() and value.count("_") < 3:
         is_secret = True
+    elif match["quote"] and len(value) >= 20 and re.search(r"api.?key|access|secret", name):
+        is_secret = value.isalnum()
     elif not re.search(r"(?:pass(?:word|wd)?|pwd|密码|密碼|secret(?:_key)?)\W*$", name):
         is_secret = False
     elif match["quote"]:

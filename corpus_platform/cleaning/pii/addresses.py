@@ -30,10 +30,12 @@ _STREET = re.compile(
 )
 _AT = re.compile(r"(?i:\b(?:at|address(?: is)?:?|to|lives? [io]n)\s+)\Z")
 _TOWN_FOLLOWS = re.compile(r"\.?(?:,| in) [A-Z][a-z]")
+_PLAIN_IN_CONTEXT = re.compile(r".* St\b(?!\.? [A-Z]).{0,4}|\d{3,} .* Drive\b.{0,4}", re.DOTALL)
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _NOT_STREET = re.compile(
     r"(?i:\b(?:wall|sesame|supreme|district|circuit|the|and|for|per|from|down|across|along|with"
-    r"|new|other|more|million|years?|miles?|minutes?|[gt]b|[ap]\.?m)\b)|\bS\. Ct|\bU\.S\."
+    r"|new|other|more|million|years?|miles?|minutes?|[gt]b|hard|flash"
+    r"|[ap]\.?m)\b)|\bS\. Ct|\bU\.S\."
 )
 
 # Chinese has no spaces, so a name reaches left until a character that is seldom in one.
@@ -67,7 +69,11 @@ def _is_address(match: re.Match[str]) -> bool:
     if _NOT_STREET.search(match[0]):
         return False
     is_placed = _AT.search(match.string, 0, match.start())
-    if match["plain"] and not _YEAR.fullmatch(match["number"]):
+    # St before a name is a saint, and a drive with a small number is a disk.
+    is_plain = match["plain"] or _PLAIN_IN_CONTEXT.fullmatch(
+        match.string, match.start(), match.end() + 4
+    )
+    if is_plain and not _YEAR.fullmatch(match["number"]):
         return True
     return bool(
         is_placed or (not match["lower"] and _TOWN_FOLLOWS.match(match.string, match.end()))

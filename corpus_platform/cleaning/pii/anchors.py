@@ -31,9 +31,11 @@ _KEYWORDS = {
         电话 電話 手机 手機 传真 傳真 热线 熱線 致电 致電 拨打 撥打 座机 联系 聯繫 聯絡""",
     _ROAD_CUE: "路 街 道 巷 弄 胡同 村 段 小区 小區 花园 花園 公寓 大厦 大廈 苑 家园",
 }
-STREET_WORDS = "street avenue ave road rd boulevard blvd lane ln parkway pkwy crescent".split()
+STREET_WORDS = (
+    "street avenue ave road rd boulevard blvd lane ln parkway pkwy crescent terrace".split()
+)
 # These also end the names of courts, saints, prizes and disks.
-VAGUE_STREET_WORDS = """st drive dr court ct place pl way square sq circle cir terrace highway hwy
+VAGUE_STREET_WORDS = """st drive dr court ct place pl way square sq circle cir highway hwy
     trail plaza close gardens grove alley loop pike broadway""".split()
 _GATE_BITS = 16
 _GATE_FACTOR = np.uint32(0x9E3779B1 << 8 & 0xFFFFFFFF)  # Shifts out all but the last three bytes.

@@ -48,7 +48,7 @@ _PHONE_LABEL = _cue(
     r"(?:[\s:.#=\"'()\[\]_-]|no\b|number|is|me|us|at|on|号码|號碼|号|號|是|为|為){0,8}+",
 )
 _PHONE_CUE = _cue(
-    rf"{_PHONE_WORDS[0]}|call(?:s|ed|ing)|contact|reach(?:ed)?|text (?:me|us|to)|sms"
+    rf"{_PHONE_WORDS[0]}|call(?:s|ed|ing)|contact|ring|reach(?:ed)?|text (?:me|us|to)|sms"
     r"|messages?|answer(?:ing)?|office|desk|(?:my|his|her|our|your) number",
     rf"{_PHONE_WORDS[1]}|联系|聯繫|聯絡|咨询|諮詢|短信|微信|号码|號碼",
     r"[^\d]{0,24}",
@@ -86,8 +86,8 @@ _MATHEMATICS = _pattern(
 )
 _IP_CUE = _cue(
     r"ip\w*|addr\w*|host\w*|server|client|ping|ssh|dns|nameserver|proxy|gateway|connect\w*|from"
-    r"|https?|ftp",
-    "地址|服务器|伺服器|主机|网关|来自|访问",
+    r"|https?|ftp|login",
+    "地址|服务器|伺服器|主机|网关|来自|访问|登录",
     r"[^\d\n]{0,16}",
 )
 _VERSION_BEFORE = _cue(
@@ -196,7 +196,8 @@ def _is_public_ipv4(found: _Match) -> bool:
     # Versions and section numbers count from small numbers; addresses spread evenly.
     octets = [int(octet) for octet in found.number.split(".")]
     is_glued = re.search(r"[A-Za-z][-_]?\Z", found.before[-2:])
-    return sum(octet > 30 for octet in octets) >= 2 and 0 not in octets[1::2] and not is_glued
+    is_spread = octets[0] > 30 or sum(octet > 30 for octet in octets) >= 2 or set(octets) == {8}
+    return is_spread and 0 not in octets[1::2] and not is_glued
 
 
 def _is_public(text: str) -> bool:

@@ -8,6 +8,8 @@ from corpus_platform.sources.html.outline import Block, Outline
 from corpus_platform.sources.html.selection import main_blocks
 
 _CELLS = ("td", "th")
+# Resiliparse takes time in the square of the nesting, which only the count of tags bounds.
+_MAX_FAST_TAGS = 8000
 
 
 class Page(NamedTuple):
@@ -18,7 +20,7 @@ class Page(NamedTuple):
 
 
 def main_text(html: str, *, fast: bool) -> Page:
-    if fast:
+    if fast and html.count("<") <= _MAX_FAST_TAGS:
         return _by_resiliparse(html)
     outline = outline_of(html)
     text = "".join(_written(main_blocks(outline))).lstrip("\n")
