@@ -74,7 +74,7 @@ def test_a_takedown_removes_documents_with_their_copies_and_measures_nothing(wor
 @pytest.mark.torch
 def test_a_model_masks_names_throughout_a_long_text(workspace):
     sentence = "Later that day {} met the mayor of Paris."
-    named, masked = sentence.format("Angela Okonkwo"), sentence.format("<NAME>")
+    named, masked = sentence.format("David Miller"), sentence.format("<NAME>")
     record = {"text": f"{named} {english(0, 60)} {named}", "title": named}
     (row,) = workspace.curate([record], pii={"name_models": "dslim/bert-base-NER"}, rules=False)
     assert (row["text"], row["title"]) == (f"{masked} {english(0, 60)} {masked}", masked)
