@@ -115,6 +115,7 @@ x = 13812345678 * 2; f(4111111111111111); 3.13812345678; 13812345678/7
 What are the prime factors of 13812345678? 4111111111111111除以3
 [8536423310, 13812345678, 20365011074] and 0x13812345678 and 13812345678L
 100 200 300 4000 500 600 7000
+https://example.com/articles/13812345678/print and /ph-fair-preview-0806-20150804-story
 550e8400-e29b-41d4-a716-446655440000 and 01 05 12 23 34
 See 123 S. Ct. 456, the 1998 Supreme Court, 2008 Wall Street and 5 minutes down the road
 In 80 Mount St. Helens woke; a 500 GB Hard Drive

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from corpus_platform.cleaning.pii.anchors import STREET_WORDS, VAGUE_STREET_WORDS
+from corpus_platform.cleaning.pii.anchors import (
+    LOWER_CASE_STREET_WORDS,
+    STREET_WORDS,
+    VAGUE_STREET_WORDS,
+)
 from corpus_platform.cleaning.pii.settings import Kind, Span
 
 
@@ -20,7 +24,7 @@ _STREET = re.compile(
     rf"(?<![\w$/-])(?<!\d[.,:])(?:(?:{_UNIT},? )?(?P<number>\d{{1,6}}(?:-\d{{1,4}}|[A-Za-z])?) "
     rf"(?:(?P<name>(?:{_NAME} ){{1,4}})(?:(?P<plain>{_capitalised(STREET_WORDS)})"
     rf"|{_capitalised(VAGUE_STREET_WORDS)})|Broadway"
-    r"|(?P<lower>(?:[a-z]{3,20}+ ){1,2}(?:street|avenue|boulevard|blvd|ave))"
+    rf"|(?P<lower>(?:[a-z]{{3,20}}+ ){{1,2}}(?:{'|'.join(LOWER_CASE_STREET_WORDS)}))"
     rf"|(?:{_NAME} ){{1,3}}(?={_UNIT}))"
     r"|(?P<box>(?i:p\.? ?o\.? box) \d{1,6}))(?![\w'-])"
     r"(?:\.?,? (?:[NS][EW]|[NS]\.[EW]\.)(?!\w))?"
@@ -49,7 +53,7 @@ _BUILDING = r"(?:小区|小區|花园|花園|公寓|大厦|大廈|苑|家园)"
 _HOUSE = re.compile(
     rf"(?:(?:{_PROVINCES}|{_HAN}{{2}}{_AREA})(?:{_HAN}{{1,7}}?{_AREA}){{0,4}}{_HAN}{{0,8}}?"
     rf"|{_HAN}{{2,4}}?)"
-    rf"(?:(?:(?<![铁鐵公线線思套])路|街|(?<![知报報频頻轨赛跑通航隧国國省县縣干])道|巷|胡同|弄|村)"
+    rf"(?:(?:(?<![铁鐵公线線思套])路|街|(?<![知报報频頻轨赛跑通航隧国國省县縣県干道])道|巷|胡同|弄|村)"
     rf"[东南西北中]?(?:{_COUNT}?段)?"
     rf"(?: ?{_COUNT} ?[巷弄组]){{0,2}} ?[甲乙丙]?{_COUNT} ?[号號](?![线線文令门口])[楼樓院]?"
     rf"(?:{_HAN}{{1,8}}?{_BUILDING})?{_PART}{{0,5}}"

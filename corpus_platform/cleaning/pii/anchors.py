@@ -37,6 +37,7 @@ STREET_WORDS = (
 # These also end the names of courts, saints, prizes and disks.
 VAGUE_STREET_WORDS = """st drive dr court ct place pl way square sq circle cir highway hwy
     trail plaza close gardens grove alley loop pike broadway""".split()
+LOWER_CASE_STREET_WORDS = ["street", "avenue", "boulevard", "blvd", "ave"]
 _GATE_BITS = 16
 _GATE_FACTOR = np.uint32(0x9E3779B1 << 8 & 0xFFFFFFFF)  # Shifts out all but the last three bytes.
 _GATE_SHIFT = np.uint32(32 - _GATE_BITS)
@@ -80,7 +81,8 @@ def _tables() -> tuple[U8, U64, U64, U64, U64]:
     ]
     gate = np.zeros(1 << _GATE_BITS, np.uint8)
     gate[np.array(endings, np.uint32) * _GATE_FACTOR >> _GATE_SHIFT] = 1
-    streets = [*STREET_WORDS, *VAGUE_STREET_WORDS, "apt", "suite"]
+    named = [*STREET_WORDS, *VAGUE_STREET_WORDS, "apt", "suite"]
+    streets = [*map(str.title, named), *LOWER_CASE_STREET_WORDS]
     return (
         gate,
         np.array([int.from_bytes(word) for word, _ in words], np.uint64),
@@ -106,14 +108,15 @@ def _scan(
             if at > len(text):
                 break
             seen = np.uint64(0)
-            if not _TRAITS[text[at - 1]] & _DIGIT or at > number_end:
+            if _passes(recent, gate):
                 for word in range(len(words)):
                     seen |= kinds[word] * np.uint64(recent & masks[word] == words[word])
             kind: Any = np.int64(seen)
             phone_cue = at if kind & _PHONE_CUE else phone_cue
             road_cue = at if kind & _ROAD_CUE else road_cue
-            if text[at - 1] == ord("@") and 1 < at < len(text) and text[at - 2] != ord("\n"):
-                kind |= EMAIL
+            if text[at - 1] == ord("@") and 1 < at < len(text):
+                # After a space, an @ opens a handle or a decorator.
+                kind |= EMAIL * (text[at - 2] > ord(" ") or text[at] == ord(" "))
             alone = kind & (_ALONE | HOUSE * (at - road_cue <= 30))
             if alone:
                 found.append((alone & -alone, doc, base + at, base + at))
@@ -143,9 +146,14 @@ def _next_stop(text: U8, at: int, recent: Any, gate: U8) -> tuple[int, Any]:
         byte = text[np.uint64(at)]
         at += 1
         recent = recent << np.uint64(8) | _FOLDED[byte]
-        if _STOPS[byte] | gate[np.uint32(np.uint32(recent) * _GATE_FACTOR) >> _GATE_SHIFT]:
+        if _STOPS[byte] | _passes(recent, gate):
             return at, recent
     return at + 1, recent
+
+
+@subroutine
+def _passes(recent: Any, gate: U8) -> Any:
+    return gate[np.uint32(np.uint32(recent) * _GATE_FACTOR) >> _GATE_SHIFT]
 
 
 @subroutine
@@ -200,7 +208,7 @@ def _street_end(text: U8, start: int, at: int, streets: U64) -> int:
     for end in range(at, min(at + 64, len(text) + 1)):
         byte = text[end] if end < len(text) else np.uint8(0)
         if _TRAITS[byte] & _LETTER:
-            word = word << np.uint64(8) | _FOLDED[byte]
+            word = word << np.uint64(8) | (_FOLDED[byte] if word else np.uint64(byte))
             continue
         if word:
             is_street = False

@@ -39,13 +39,14 @@ class Masked(NamedTuple):
 
 def mask_documents(texts: pa.Array, settings: PiiSettings, find: Finder) -> Masked:
     finds, clock_times = find(texts)
-    data = text_buffers(texts)[0].data
+    data, offsets = text_buffers(texts)
     rows = np.array([found.row for found in finds], np.int64)
     counts = np.bincount(rows, minlength=len(texts))
-    sizes = [len(str(data[found.start : found.end], "utf-8")) for found in finds]
+    sizes = [len(data[found.start : found.end].tobytes().decode()) for found in finds]
     share = np.bincount(rows, sizes, len(texts)).astype(np.float32)
     for row in np.flatnonzero(counts).tolist():
-        share[row] /= pc.utf8_length(texts[row]).as_py()
+        # Characters are the bytes that continue none.
+        share[row] /= np.count_nonzero(data[offsets[row] : offsets[row + 1]].view(np.int8) >= -64)
     is_chat = clock_times >= chats.MIN_MESSAGES
     for row in np.flatnonzero(is_chat).tolist():
         is_chat[row] = chats.is_chat_log(texts[row].as_py(), clock_times[row])

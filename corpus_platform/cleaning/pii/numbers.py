@@ -22,8 +22,21 @@ def _whole(pattern: str) -> re.Pattern[str]:
     return _pattern(rf"(?<!\d)(?<!\d[.-])(?:{pattern})(?![.-]?\d)")
 
 
-def _cue(english: str, chinese: str, gap: str) -> re.Pattern[str]:
-    return _pattern(rf"(?:(?<![a-z])(?:{english})(?![a-z])|{chinese}){gap}\Z")
+def _words(listed: str, then: str = "") -> re.Pattern[str]:
+    """For text in lower case. `~` stands for a space, and English words must be whole.
+
+    Each choice starts with a plain character, which lets the search skip ahead.
+    """
+    choices = (
+        rf"{word[0]}(?<![a-z].){word[1:]}(?![a-z])" if word[0].encode().isalpha() else word
+        for word in listed.split()
+    )
+    return re.compile(f"(?:{'|'.join(choices)}){then}".replace("~", " "), re.ASCII)
+
+
+def _cue(listed: str, gap: str) -> re.Pattern[str]:
+    """One of the words, just before the number."""
+    return _words(listed, rf"{gap}\Z")
 
 
 _DATE = (
@@ -33,67 +46,63 @@ _DATE = (
 )
 _DATES = _pattern(rf"(?:(?:{_DATE})(?![.]?\d)[- .()]*+)++\d{{0,2}}")
 _HAS_DATE = _pattern(rf"(?<![\d.-])(?:{_DATE})(?![.-]?\d)|(?<![\d.])\d+\.\d+(?![\d.])")
+_NOT_DIGITS = re.compile(r"[^0-9Xx]+")
 _EXTENSION = r"(?: ?(?:x|ext\.? ?|转|轉)\d{1,6})?"
 _MOBILE = r"1(?:[38]\d|4[5-9]|[59][0-35-9]|6[2567]|7[0-8])"
 _MOBILE_BEFORE = _pattern(rf"(?<![\d.]){_MOBILE}\d{{8}}(?:/|, ?)\Z")
 _MOBILE_AFTER = _pattern(rf"(?:/|, ?){_MOBILE}\d{{8}}(?!\.?\d)")
 
-_PHONE_WORDS = (
-    r"(?:tele|cell|mobile)?phones?(?:number)?|tel|ph|mob|mobile|cell"
-    r"|fax|whatsapp|hotline|call|dial",
-    "电话|電話|手机|手機|传真|傳真|热线|熱線|致电|致電|拨打|撥打|座机|联系方式|聯絡方式",
-)
+_PHONE_WORDS = """phones?(?:number)? telephone cellphone mobile(?:phone)? tel ph mob cell fax
+    whatsapp hotline call dial
+    电话 電話 手机 手機 传真 傳真 热线 熱線 致电 致電 拨打 撥打 座机 联系方式 聯絡方式"""
 _PHONE_LABEL = _cue(
-    *_PHONE_WORDS,
+    _PHONE_WORDS,
     r"(?:[\s:.#=\"'()\[\]_-]|no\b|number|is|me|us|at|on|号码|號碼|号|號|是|为|為){0,8}+",
 )
 _PHONE_CUE = _cue(
-    rf"{_PHONE_WORDS[0]}|call(?:s|ed|ing)|contact|ring|reach(?:ed)?|text (?:me|us|to)|sms"
-    r"|messages?|answer(?:ing)?|office|desk|(?:my|his|her|our|your) number",
-    rf"{_PHONE_WORDS[1]}|联系|聯繫|聯絡|咨询|諮詢|短信|微信|号码|號碼",
-    r"[^\d]{0,24}",
+    f"""{_PHONE_WORDS} call(?:s|ed|ing) contact ring reach(?:ed)? text~(?:me|us|to) sms messages?
+    answer(?:ing)? office desk my~number his~number her~number our~number your~number
+    联系 聯繫 聯絡 咨询 諮詢 短信 微信 号码 號碼""",
+    r"\D{0,24}",
 )
 _CARD_CUE = _cue(
-    r"(?:credit|debit)?cards?(?:number|no)?|cc|visa|mastercard|amex|maestro|unionpay",
-    "卡|账号|帐号|賬號|帳號|账户",
-    r"[^\d]{0,32}",
+    """cards?(?:number|no)? creditcard debitcard cc visa mastercard amex maestro unionpay
+    卡 账号 帐号 賬號 帳號 账户""",
+    r"\D{0,32}",
 )
-_ID_CUE = _cue(
-    r"ssn|social security|id ?card|identity", "身份证|身份證|身分證|证件", r"[^\d]{0,16}"
-)
+_ID_CUE = _cue("ssn social~security id~?card identity 身份证 身份證 身分證 证件", r"\D{0,16}")
 _OTHER_LABEL = _cue(
-    r"is[bs]n(?:-?1[03])?|doi|ean|upc|imei|order|invoice|tracking|serial|patent|part"
-    r"|model|item|sku|case|docket|no|nos|id|uid|seed|version|timestamp|grant|cas|pmid|pp",
-    "单号|單號|订单|訂單|编号|編號|书号|書號|刊号|条码"
-    "|序列号|流水号|专利号|申请号|批号|型号|货号|代码",
+    """is[bs]n(?:-?1[03])? doi ean upc imei order invoice tracking serial patent part model item sku
+    case docket nos? id uid seed version timestamp grant cas pmid pp
+    单号 單號 订单 訂單 编号 編號 书号 書號 刊号 条码 序列号 流水号 专利号 申请号 注册号 批号 型号
+    货号 代码""",
     r"(?:[\s:.#=\"'-]|no\b|number|id|is|号|號|是|为){0,6}+",
 )
 _GLUED_BEFORE = _pattern(r"(?:(?<!\\)[a-z][-_]?|[_$€£¥￥^])\Z")
 _DOI = _pattern(r"10\.\d{4,5}/\S*\Z")
 _GLUED_AFTER = _pattern(r"[a-z_%]|,\d{3}(?!\d)")
 _OPERATOR_BEFORE = _pattern(
-    r"(?:(?:[\d)\]}]|\b[a-z]) ?[-+*/×÷^%=<>≈] ?| [-+*/×÷%=≈] "
-    r"|[\[{][-\d\s,.]*|[\s(]-|\d, |[a-z]\()\Z"
+    r"(?:(?:[\d)\]}]|\b[a-z]) ?[-+*/×÷^%=<>≈] ?| [-+*/×÷%=≈] |[\s(]-|\d, |[a-z][(/])\Z"
 )
+_OPEN_LIST = re.compile(r"[\[{][-\d\s,.]*\Z")
 _OPERATOR_AFTER = _pattern(
     r" ?[-+*/×÷^=<>≈]{1,2} ?[-\d(]| ?(?:[元人次个個米吨股万亿]|美元|公里|bytes|km|dollars|times)"
 )
 _TABLE_ROW = _pattern(r"\d \0 \d|\d \d+ \d+ \0|\0 \d+ \d+ \d")
-_MATHEMATICS = _pattern(
-    r"\\[a-z]{3}|\b(?:primes?|factors?|divi[ds]\w+|multipl\w+|remainder|sum|product|digits?|plus"
-    r"|minus|equals?|calculate|integers?|root|mod|modulo|return|define|answer)\b"
-    r"|等于|除以|乘以|质数|素数|整除|余数|计算|位数|答案|约数|因数"
+_MATHEMATICS = _words(
+    r"""\\[a-z]{3} primes? factors? divi[ds]\w+ multipl\w+ remainder sum product digits? plus minus
+    equals? calculate integers? root mod modulo return define answer
+    等于 除以 乘以 质数 素数 整除 余数 计算 位数 答案 约数 因数"""
 )
 _IP_CUE = _cue(
-    r"ip\w*|addr\w*|host\w*|server|client|ping|ssh|dns|nameserver|proxy|gateway|connect\w*|from"
-    r"|https?|ftp|login",
-    "地址|服务器|伺服器|主机|网关|来自|访问|登录",
+    r"""ip\w* addr\w* host\w* server client ping ssh dns nameserver proxy gateway connect\w* from
+    https? ftp login 地址 服务器 伺服器 主机 网关 来自 访问 登录""",
     r"[^\d\n]{0,16}",
 )
 _VERSION_BEFORE = _cue(
-    r"v|ver|\w*version|release|build|firmware|update\w*|upgrade\w*|section|sec|chapter|clause"
-    r"|paragraph|table|figure|ec|oid|rule|chrome|firefox|edge?|safari",
-    "版本|固件|升级|更新|第|§|==|>=",
+    r"""v ver version assemblyversion fileversion release build firmware update\w* upgrade\w*
+    section sec chapter clause paragraph table figure ec oid rule chrome firefox edge? safari
+    版本 固件 升级 更新 第 § == >=""",
     r"(?:[\s:.=\"'(/]|to|from|is|号|为|到|至){0,4}+",
 )
 _VERSION_AFTER = _pattern(r" ?[节節章条條款版]|[a-z_]|-[a-z]")
@@ -102,11 +111,12 @@ _VERSION_AFTER = _pattern(r" ?[节節章条條款版]|[a-z_]|-[a-z]")
 class _Match(NamedTuple):
     number: str
     before: str
+    """In lower case, as is `after`."""
     after: str
 
     @property
     def digits(self) -> str:
-        return re.sub(r"[^0-9Xx]", "", self.number)
+        return _NOT_DIGITS.sub("", self.number)
 
     def stands_alone(self) -> bool:
         if _GLUED_BEFORE.search(self.before[-2:]) or _GLUED_AFTER.match(self.after):
@@ -120,7 +130,9 @@ class _Match(NamedTuple):
             return False
         if _MATHEMATICS.search(f"{self.before} {self.after}"):
             return False
-        return not (_OPERATOR_BEFORE.search(self.before) or _OPERATOR_AFTER.match(self.after))
+        if _OPERATOR_BEFORE.search(self.before, len(self.before) - 4):
+            return False
+        return not (_OPERATOR_AFTER.match(self.after) or _OPEN_LIST.search(self.before))
 
 
 def _is_resident_id(found: _Match) -> bool:
@@ -129,6 +141,10 @@ def _is_resident_id(found: _Match) -> bool:
 
 def _is_labelled_id(found: _Match) -> bool:
     return bool(_ID_CUE.search(found.before))
+
+
+def _is_ssn(found: _Match) -> bool:
+    return _is_labelled_id(found) or found.stands_alone()
 
 
 def _is_card(found: _Match) -> bool:
@@ -147,7 +163,7 @@ def _is_phone(found: _Match) -> bool:
     is_in_list = _MOBILE_BEFORE.search(found.before) or _MOBILE_AFTER.match(found.after)
     if is_in_list and not _MATHEMATICS.search(found.before):
         return True
-    return _has_phone_cue(found) and not found.before[-1:].encode().isalpha()
+    return _has_phone_cue(found) and not _GLUED_BEFORE.search(found.before[-2:])
 
 
 def _has_phone_cue(found: _Match) -> bool:
@@ -182,7 +198,7 @@ def _is_phone_by_context(found: _Match) -> bool:
     if _PHONE_LABEL.search(found.before):
         is_named = found.number.isdigit() and digits < 10 and found.before.split()[-1] == "call"
         return not is_named and not _OPERATOR_AFTER.match(found.after)
-    labelled_after = re.match(r"[ (-]{1,2}(?:office|fax|mobile|cell|home)\b", found.after.lower())
+    labelled_after = re.match(r"[ (-]{1,2}(?:office|fax|mobile|cell|home)\b", found.after)
     return digits >= 10 and bool(labelled_after or _has_phone_cue(found)) and found.stands_alone()
 
 
@@ -229,19 +245,20 @@ _INTERNATIONAL = (
 # With a trunk prefix, as Chinese landlines and most of Europe's numbers are written.
 _NATIONAL = r"(?:\(0[1-9]\d{0,3}\)[ -]?|0[1-9]\d{0,3}(?:[. ]| ?--? ?))\d{2,8}(?:[-. ]\d{2,6}){0,3}"
 _ANY_PHONE = rf"\+?(?:\(\d{{1,5}}\)[-. ]?)?\d(?:[-. ]?\d){{4,14}}{_EXTENSION}"
-# Each has the fewest digits that it needs. An earlier shape has the first claim.
-_SHAPES: list[tuple[Kind, int, re.Pattern[str], Callable[[_Match], bool]]] = [
-    (Kind.ID_NUMBER, 17, _whole(_RESIDENT_ID), _is_resident_id),
-    (Kind.ID_NUMBER, 15, _whole(rf"\d{{6}}{_BIRTHDAY}\d{{3}}"), _is_labelled_id),
-    (Kind.CARD, 17, _whole(_LONG_CARD), _is_card),
-    (Kind.CARD, 12, _whole(_CARD), _is_card),
-    (Kind.PHONE, 11, _whole(_CHINESE_MOBILE), _is_phone),
-    (Kind.PHONE, 10, _whole(_NORTH_AMERICAN), _is_phone),
-    (Kind.IP, 4, _pattern(_IPV4), _is_public_ipv4),
-    (Kind.PHONE, 8, _whole(_INTERNATIONAL), _is_international),
-    (Kind.PHONE, 10, _whole(_NATIONAL), _is_national),
-    (Kind.ID_NUMBER, 9, _whole(_SSN), lambda found: _is_labelled_id(found) or found.stands_alone()),
-    (Kind.PHONE, 7, _whole(_ANY_PHONE), _is_phone_by_context),
+# Each has the fewest digits that it needs, and a character that it must hold.
+# An earlier shape has the first claim.
+_SHAPES: list[tuple[Kind, int, str, re.Pattern[str], Callable[[_Match], bool]]] = [
+    (Kind.ID_NUMBER, 17, "", _whole(_RESIDENT_ID), _is_resident_id),
+    (Kind.ID_NUMBER, 15, "", _whole(rf"\d{{6}}{_BIRTHDAY}\d{{3}}"), _is_labelled_id),
+    (Kind.CARD, 17, "", _whole(_LONG_CARD), _is_card),
+    (Kind.CARD, 12, "", _whole(_CARD), _is_card),
+    (Kind.PHONE, 11, "1", _whole(_CHINESE_MOBILE), _is_phone),
+    (Kind.PHONE, 10, "", _whole(_NORTH_AMERICAN), _is_phone),
+    (Kind.IP, 4, ".", _pattern(_IPV4), _is_public_ipv4),
+    (Kind.PHONE, 8, "", _whole(_INTERNATIONAL), _is_international),
+    (Kind.PHONE, 10, "0", _whole(_NATIONAL), _is_national),
+    (Kind.ID_NUMBER, 9, "-", _whole(_SSN), _is_ssn),
+    (Kind.PHONE, 7, "", _whole(_ANY_PHONE), _is_phone_by_context),
 ]
 _IBAN = _pattern(
     r"(?<![a-z0-9])[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4}){2,7}(?: \d{1,3})?)\b"
@@ -259,13 +276,14 @@ def find_numbers(text: str, start: int, end: int) -> Iterator[Span]:
     digits = len(run) if run.isdigit() else sum(map(str.isdigit, run))
     if text[max(start - 2, 0) : start].rstrip()[-1:].encode().isalpha():
         yield from _find_lettered(text, start)
-    for kind, fewest, shape, is_personal in _SHAPES:
-        if digits < fewest:
+    marked = text[max(start - 2, 0) : end]
+    for kind, fewest, mark, shape, is_personal in _SHAPES:
+        if digits < fewest or mark not in marked:
             continue
         for match in shape.finditer(text, max(start - 2, 0), end + 16):
             left, right = match.span()
             around = text[max(left - _CONTEXT, 0) : left], text[right : right + _CONTEXT]
-            if left < end and is_personal(_Match(match[0], *around)):
+            if left < end and is_personal(_Match(match[0], *map(str.lower, around))):
                 yield kind, left, right
                 if left <= start and right >= end:
                     return
@@ -277,7 +295,7 @@ def _find_lettered(text: str, start: int) -> Iterator[Span]:
         yield Kind.IBAN, *iban.span()
     # One product code in ten of this shape would pass the checksum.
     card = _TAIWAN_ID.match(text, start - 1)
-    if card and checksums.is_taiwan_id(card[0]) and _ID_CUE.search(text, 0, start - 1):
+    if card and checksums.is_taiwan_id(card[0]) and _ID_CUE.search(text[: start - 1].lower()):
         yield Kind.ID_NUMBER, *card.span()
 
 
