@@ -63,7 +63,12 @@ def main():
             for name, records in (("originals", originals), ("copies", copies))
         }
         recipe = write_recipe(
-            scratch, sources=sources, languages="any", rules=False, tokenizer=False
+            scratch,
+            sources=sources,
+            languages="any",
+            rules=False,
+            dedup={"passages": False},
+            tokenizer=False,
         )
         corpus_platform.build(recipe)
         rows = corpus_platform.query(

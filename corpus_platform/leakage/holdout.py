@@ -12,6 +12,8 @@ from corpus_platform.leakage.settings import HeldOutSet
 
 # 10 Han characters, or about 6 English words.
 _GRAM = 30
+# So many in a row are a passage, however its lines are wrapped.
+_RUN = 5
 
 
 def reserved(sets: Iterable[HeldOutSet], source: str, days: I64) -> Bools:
@@ -72,7 +74,7 @@ class Overlap:
         return np.flatnonzero(is_seen)
 
     def shares(self, seen: Iterable[pa.Array]) -> F64:
-        """Per text, the share of it that was seen; 1 if a long sentence was, or it is too short."""
+        """Per text, the share of it that was seen; 1 if a passage was, or it is too short."""
         is_seen = np.zeros(len(self._grams.keys), np.bool_)
         for numbers in seen:
             is_seen[numbers] = True
@@ -84,4 +86,7 @@ class Overlap:
         shares: F64 = 1 - new / np.maximum(total, 1)
         is_whole = np.bincount(self._sentences, is_new)[self._sentences] == 0
         shares[self._documents[is_whole & ~of_whole]] = 1
+        owners, seen_so_far = self._documents[of_whole], offsets_of(~is_new[of_whole])
+        firsts = np.flatnonzero(seen_so_far[_RUN:] - seen_so_far[:-_RUN] == _RUN)
+        shares[owners[firsts[owners[firsts] == owners[firsts + _RUN - 1]]]] = 1
         return shares

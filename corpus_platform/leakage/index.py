@@ -37,6 +37,7 @@ _MIN_ANSWER_BYTES = 200
 _PIECE = re.compile(r".{1,1500}\Z|.{500,1500}(?:\n|[。！？]|[.!?] )|.{1,1000}", re.DOTALL)
 # Room for the labels of choices.
 _SLACK = 40
+_SENTENCE_REACH = 6 * GRAM
 
 
 def is_checkable(items: pa.Table) -> Bools:
@@ -79,7 +80,7 @@ class Index:
         seeds, self._postings = np.divmod(_distinct(pairs), len(parts))
         self._postings_of = offsets_of(np.bincount(seeds, minlength=len(self._seeds.keys)))
         counts = np.bincount(self._postings, minlength=len(parts))
-        self._needed = np.clip(counts // 2, 1, MIN_OWN_GRAMS)
+        self._half_of_seeds = counts // 2
         self._entry = functools.lru_cache(1 << 14)(self._make_entry)
 
     def _items_sharing(self, grams: Grams, item_of_part: I64) -> I64:
@@ -146,9 +147,15 @@ class Index:
         opens = np.ones(len(places), np.bool_)
         opens[1:] = (np.diff(entries) != 0) | (np.diff(rows) != 0)
         opens[1:] |= np.diff(places) > self._sizes[entries[1:]] + _SLACK
-        seen = np.bincount(_distinct((opens.cumsum() - 1) << 32 | postings) >> 32)
+        stretches, step = opens.cumsum() - 1, MIN_OWN_GRAMS - 1
+        seen = np.bincount(_distinct(stretches << 32 | postings) >> 32)
         heads, tails = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
-        is_dense = seen >= self._needed[entries[heads]]
+        # Enough of the whole entry, or a run of seeds as close as those of one sentence.
+        is_close = places[step:] - places[:-step] <= _SENTENCE_REACH
+        is_dense = np.zeros(len(heads), np.bool_)
+        is_dense[stretches[step:][is_close & (stretches[step:] == stretches[:-step])]] = True
+        is_dense &= seen >= MIN_OWN_GRAMS
+        is_dense |= seen >= self._half_of_seeds[entries[heads]]
         heads, tails = heads[is_dense], tails[is_dense]
         return [own.tolist() for own in (entries[heads], rows[heads], places[heads], places[tails])]
 

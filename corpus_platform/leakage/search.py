@@ -17,8 +17,7 @@ from corpus_platform.leakage.letters import SENTENCE_END
 Documents = Callable[[], Iterator[pa.Table]]
 Hit = dict[str, Any]
 _LABELS = ("id", "source", "domain")
-# About one exam question.
-_PASSAGE_BYTES = 200
+_MIN_SENTENCE_BYTES, _MAX_SENTENCE_BYTES = 40, 400
 _CANDIDATE_DOCUMENTS, _CANDIDATE_PASSAGES = 20, 8
 
 
@@ -93,13 +92,14 @@ def _as_passages(table: pa.Table) -> pa.Table:
 
 
 def passages(text: str) -> list[str]:
-    """Runs of whole sentences that overlap by about half. An endless sentence is divided."""
+    """Each sentence, and each run of three. Short ones are joined, and endless ones divided."""
     data = text.encode()
     ends = [0, *(found.end() for found in SENTENCE_END.finditer(data)), len(data)]
-    steps = [at for start, end in pairwise(ends) for at in range(start, end, 2 * _PASSAGE_BYTES)]
+    steps = [at for start, end in pairwise(ends) for at in range(start, end, _MAX_SENTENCE_BYTES)]
     edges = [0]
-    for at in [*steps, len(data)]:
-        if at - edges[-1] >= _PASSAGE_BYTES // 2 or at == len(data):
+    for at in steps:
+        if min(at - edges[-1], len(data) - at) >= _MIN_SENTENCE_BYTES:
             edges.append(at)
-    spans = zip(edges, edges[2:] or edges[1:], strict=False)
+    edges.append(len(data))
+    spans = [*pairwise(edges), *zip(edges, edges[3:], strict=False)]
     return [data[start:end].decode(errors="ignore").strip() for start, end in spans]

@@ -1,3 +1,4 @@
+import textwrap
 from collections import Counter
 
 import pytest
@@ -67,6 +68,16 @@ def test_documents_that_overlap_training_are_pruned(workspace):
     )
     assert "holdout_pruned" in {check["check"] for check in workspace.build().checks}
     assert fates(workspace) == ["overlaps_training"] * 2 + ["validation", "train", "train"]
+
+
+def test_a_hard_wrapped_passage_in_a_long_document_prunes_it(workspace):
+    workspace.write("held.jsonl", [english(5, 60) + textwrap.fill(english(0, 3), 40), english(6)])
+    workspace.write("rest.jsonl", [english(0)])
+    workspace.configure(
+        sources={"held": "held.jsonl", "rest": "rest.jsonl"}, holdout={"sources": "held"}
+    )
+    workspace.build()
+    assert fates(workspace) == ["overlaps_training", "validation", "train"]
 
 
 @pytest.mark.parametrize(
