@@ -27,9 +27,11 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--model", default=GPT2)
     parser.add_argument("--documents", type=int, default=16)
+    parser.add_argument("--chars", type=int, help="cut each document to this length")
     options = parser.parse_args()
     records = read_folder(options.data / "corpus" / "en_web")
-    texts = [record["text"] for record in random.Random(0).sample(records, options.documents)]
+    chosen = random.Random(0).sample(records, options.documents)
+    texts = [record["text"][: options.chars] for record in chosen]
     folder = model_files(options.model, Path.cwd())[0].parent
     device = "cuda" if torch.cuda.is_available() else "cpu"
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -112,7 +112,7 @@ def label(
 def calibrate(
     recipe: RecipePath,
     recall: Annotated[
-        float, typer.Option(min=0.5, max=1, help="The share of good documents to keep.")
+        float, typer.Option(min=0.5, max=1, help="The share of today's good documents to keep.")
     ] = 0.95,
     label_field: Annotated[
         str | None, typer.Option(help="Also take labels from this field of the records.")
@@ -176,7 +176,7 @@ def _show_language(language: str, found: dict[str, Any], chosen: str | None) -> 
         show()
         rows = ([rule, str(counts["good"]), str(counts["bad"])] for rule, counts in costly)
         show_table(["Rule", "Good failed", "Bad failed"], rows, [1, 2])
-    show(f"\nThe suggested rules, on held-out labels: {_effect(found['suggested_held_out'])}.\n")
+    show(f"\nWith the suggested rules, held out: {_effect(found['suggested_held_out'])}.\n")
 
 
 def _effect(figures: dict[str, Any]) -> str:

@@ -29,7 +29,7 @@ _SCORE_KEYS = {PERPLEXITY: ("perplexity", "max"), QUALITY: ("classifier", "min_s
 
 
 def calibrate(graph: Graph, recall: float, label_field: str | None) -> dict[str, Any]:
-    """`recall` is the share of good documents that the suggested bounds must keep."""
+    """`recall` is the share of the good documents kept today that new bounds must keep."""
     verdicts, labels = Verdicts(graph), read_labels(labels_path(graph))
     given = {name: label.label for name, label in in_force(labels).items()}
     table = _labelled(verdicts, given, label_field)
@@ -72,7 +72,7 @@ def _labelled(verdicts: Verdicts, given: dict[str, Any], label_field: str | None
 
 
 def _calibrate(table: pa.Table, recall: float) -> dict[str, Any]:
-    good = numbers(table["good"])
+    good, passes = numbers(table["good"]), numbers(table["passes"])
     columns = {
         field.name: numbers(table[field.name]).astype(np.float64)
         for field in table.schema
@@ -80,7 +80,7 @@ def _calibrate(table: pa.Table, recall: float) -> dict[str, Any]:
     }
     described = {n: found for n, values in columns.items() if (found := describe(n, values, good))}
     signals = {name: columns[name] for name in described if name not in SCORES}
-    bounds = suggest_bounds(signals, good, recall) + [
+    bounds = suggest_bounds(signals, good, passes, recall) + [
         bound_at(score, described[score]["end"], columns[score][good], recall)
         for score, (_, key) in _SCORE_KEYS.items()
         if score in described and key.startswith(described[score]["end"])
@@ -93,7 +93,7 @@ def _calibrate(table: pa.Table, recall: float) -> dict[str, Any]:
     return {
         "good": int(good.sum()),
         "bad": int((~good).sum()),
-        "now": precision_recall(numbers(table["passes"]), good),
+        "now": precision_recall(passes, good),
         "rules": {
             rule: {"good": failures[rule, True], "bad": failures[rule, False]}
             for rule in sorted(
@@ -102,7 +102,7 @@ def _calibrate(table: pa.Table, recall: float) -> dict[str, Any]:
         },
         "signals": sorted(described.values(), key=lambda found: -found["roc_auc"]),
         "suggested": [asdict(bound) for bound in bounds],
-        "suggested_held_out": held_out_effect(signals, good, recall),
+        "suggested_held_out": held_out_effect(signals, good, passes, recall),
     }
 
 

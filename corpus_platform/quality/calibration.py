@@ -60,8 +60,11 @@ def describe(signal: str, values: F64, good: Bools) -> dict[str, Any] | None:
     }
 
 
-def suggest_bounds(signals: dict[str, F64], good: Bools, recall: float) -> list[Bound]:
-    """A few bounds that together keep `recall` of the good, each the best next step."""
+def suggest_bounds(
+    signals: dict[str, F64], good: Bools, among: Bools, recall: float
+) -> list[Bound]:
+    """A few bounds that together keep `recall` of the good `among` these rows."""
+    signals, good = {name: values[among] for name, values in signals.items()}, good[among]
     recalls = np.linspace(recall, 1, 6).tolist()
     candidates = {
         bound: bound.keeps(signals)
@@ -87,11 +90,12 @@ def suggest_bounds(signals: dict[str, F64], good: Bools, recall: float) -> list[
     return list(chosen.values())
 
 
-def held_out_effect(signals: dict[str, F64], good: Bools, recall: float) -> dict[str, Any]:
-    """What suggested bounds do to labels that they were not chosen on."""
-    folds, kept = np.arange(len(good)) % _FOLDS, np.ones(len(good), bool)
+def held_out_effect(
+    signals: dict[str, F64], good: Bools, passes: Bools, recall: float
+) -> dict[str, Any]:
+    """What `passes` and the suggested bounds do to labels that those were not chosen on."""
+    folds, kept = np.arange(len(good)) % _FOLDS, passes.copy()
     for unseen in (folds == fold for fold in range(_FOLDS)):
-        seen = {name: values[~unseen] for name, values in signals.items()}
-        for bound in suggest_bounds(seen, good[~unseen], recall):
+        for bound in suggest_bounds(signals, good, passes & ~unseen, recall):
             kept &= ~unseen | bound.keeps(signals)
     return precision_recall(kept, good) | {"bad_dropped": round(float((~kept[~good]).mean()), 4)}

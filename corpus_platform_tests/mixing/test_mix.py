@@ -137,7 +137,10 @@ def test_synthetic_files_are_capped_and_their_terms_are_released(corpus):
 
 def test_quality_scores_reach_the_export_and_can_steer_the_mix(corpus):
     corpus.write("junk.jsonl", [f"buy cheap {n} pills now click {n * n} here" for n in range(200)])
-    scored = {"sources.junk": {"path": "junk.jsonl", "domain": "news"}, "quality.reference": ["news"]}
+    scored = {
+        "sources.junk": {"path": "junk.jsonl", "domain": "news"},
+        "quality.reference": ["news"],
+    }
     release = corpus.build(scored | {"mix.top_quality": 0.5})
     sql = "select id, quality_score, uses from documents where kept and domain = 'news'"
     ledger = corpus.query(sql, scored | {"mix.top_quality": 0.5})
