@@ -165,3 +165,9 @@ def test_a_block_list_holds_without_rules_and_against_a_label(workspace):
     workspace.write("recipe.labels.jsonl", [{"id": first["id"], "label": "good"}])
     workspace.build()
     assert [row["kept"] for row in workspace.ledger("kept")] == [False, True]
+
+
+def test_another_store_trains_the_pinned_models_again_to_the_same_bytes(workspace, tmp_path):
+    first = build(workspace, [english(n) for n in range(500, 530)], reference="good")
+    assert {pin["name"] for pin in first.pins} == {"language_model", "quality_classifier"}
+    assert workspace.build(store=tmp_path / "other").version == first.version
