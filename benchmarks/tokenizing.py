@@ -14,7 +14,8 @@ AS_IT_IS = dict.fromkeys(("cleaning", "rules", "pii", "quality", "dedup"), False
 }
 OUR_STAGES = ("tokenizer", "tokens", "mix", "packed", "release")
 PEER = """
-import json, sys, time
+import json, os, sys, time
+os.environ["TOKENIZERS_PARALLELISM"] = "false"  # Its threads cost more CPU time in all.
 from datatrove.pipeline.readers import JsonlReader
 from datatrove.pipeline.tokens import DocumentTokenizer
 documents = list(JsonlReader(sys.argv[1], glob_pattern="*/*.jsonl.zst")())

@@ -9,8 +9,8 @@ from corpus_platform.core.settings import AnyCase, Count, Settings, as_list
 
 RESERVED_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
 _SAMPLE_BYTES_PER_PIECE = 1000
-# Training on this much stays under 1.5 GB of memory.
-_MAX_DEFAULT_SAMPLE_BYTES = {"bpe": 32_000_000, "unigram": 16_000_000}
+# More Chinese than this takes BPE towards 1.5 GB of memory, and Unigram several minutes.
+_MAX_DEFAULT_SAMPLE_BYTES = {"bpe": 24_000_000, "unigram": 16_000_000}
 
 
 class TokenizerSettings(Settings):
@@ -32,7 +32,7 @@ class TokenizerSettings(Settings):
     special_tokens: Annotated[list[str], BeforeValidator(as_list), Field(max_length=10_000)] = []
     """Control tokens to reserve, such as `<|im_start|>`. No text is ever encoded as one."""
     sample_bytes: Count | None = None
-    """How much text to train on. Default: 1,000 bytes per piece, up to 32 MB (Unigram: 16 MB)."""
+    """How much text to train on. Default: 1,000 bytes per piece, up to 24 MB (Unigram: 16 MB)."""
 
     @field_validator("special_tokens")
     @classmethod
