@@ -4,38 +4,45 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from corpus_platform.api import (
-        ablate,
+    from corpus_platform.api.builds import (
         build,
-        calibrate,
-        compare_tokenizers,
-        crawl,
         dedup_recall,
-        diff,
+        init,
+        plan,
+        retrain,
+    )
+    from corpus_platform.api.experiments import (
+        ablate,
+        compare_tokenizers,
         evaluate,
+        trial,
+    )
+    from corpus_platform.api.history import (
+        diff,
+        gc,
+        release,
+        releases,
+        rollback,
+        verify,
+    )
+    from corpus_platform.api.labels import (
+        calibrate,
+        label,
+        review,
+        review_summary,
+    )
+    from corpus_platform.api.questions import (
         explain,
         explain_rows,
         explain_step,
-        gc,
-        init,
-        label,
-        leaks,
-        plan,
         preview,
         query,
-        release,
-        releases,
-        retrain,
-        review,
-        review_summary,
-        rollback,
-        search,
         sweep,
-        trial,
-        verify,
     )
+    from corpus_platform.api.retrieval import leaks, search
     from corpus_platform.core.errors import CorpusError
     from corpus_platform.core.plugins import Signal
+    from corpus_platform.sources.crawling import crawl
     from corpus_platform.sources.plugin import Reader
     from corpus_platform.stages.building import BlockedError
     from corpus_platform.store.releases import Release
@@ -76,17 +83,25 @@ __all__ = [
     "verify",
 ]
 
-# Imported on first use, so that `corpus --help` loads none of it. The verbs are in `api`.
-_HOMES = {
-    "BlockedError": "stages.building",
-    "CorpusError": "core.errors",
-    "Reader": "sources.plugin",
-    "Release": "store.releases",
-    "Signal": "core.plugins",
+# Imported on first use, so that a command loads only what it runs.
+_NAMES = {
+    "api.builds": "init build retrain plan dedup_recall",
+    "api.experiments": "compare_tokenizers trial ablate evaluate",
+    "api.history": "release releases diff rollback verify gc",
+    "api.labels": "review review_summary label calibrate",
+    "api.questions": "query explain explain_rows explain_step preview sweep",
+    "api.retrieval": "search leaks",
+    "core.errors": "CorpusError",
+    "core.plugins": "Signal",
+    "sources.crawling": "crawl",
+    "sources.plugin": "Reader",
+    "stages.building": "BlockedError",
+    "store.releases": "Release",
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.diff import show_smoke
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import say, show, show_json, show_table
@@ -80,12 +81,11 @@ def _run(recipe: RecipePath, json: bool, smoke: bool = False, **options: Any) ->
 
 
 def _build(recipe: RecipePath, **options: Any) -> "BuiltRelease":
-    from corpus_platform import api
     from corpus_platform.cli.progress import Progress
     from corpus_platform.stages.building import BlockedError
 
     try:
-        return api.build(recipe, observer=Progress(), **options)
+        return corpus_platform.build(recipe, observer=Progress(), **options)
     except BlockedError as blocked:
         return blocked.release
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, RecipeOption, StorePath
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 
@@ -21,9 +22,7 @@ def diff(
     json: Json = False,
 ) -> None:
     """Compare two releases: recipes, figures, and the documents that came and went."""
-    from corpus_platform import api
-
-    (show_json if json else _show)(api.diff(before, after, recipe=recipe, store=store))
+    (show_json if json else _show)(corpus_platform.diff(before, after, recipe=recipe, store=store))
 
 
 def show_smoke(release: "Release") -> None:

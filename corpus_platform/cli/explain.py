@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 from corpus_platform.core.errors import CorpusError
@@ -33,19 +34,17 @@ def explain(
     json: Json = False,
 ) -> None:
     """Tell what became of a document and why, or which documents a row or step holds."""
-    from corpus_platform import api
-
     if sum(given is not None for given in (name, row, step)) != 1:
         raise CorpusError("Give one of ID_OR_URL, --row and --step.")
     options: dict[str, Any] = {"overrides": overrides or (), "store": store, "lock": lock}
     if name is not None:
-        stories = api.explain(recipe, name, **options)
+        stories = corpus_platform.explain(recipe, name, **options)
         show_json({"documents": stories}) if json else _show_stories(stories)
         return
     if step is None:
-        pieces = api.explain_rows(recipe, [row or 0], split=split, **options)
+        pieces = corpus_platform.explain_rows(recipe, [row or 0], split=split, **options)
     else:
-        pieces = api.explain_step(recipe, step, batch_size, **options)
+        pieces = corpus_platform.explain_step(recipe, step, batch_size, **options)
     show_json({"pieces": pieces}) if json else _show_pieces(pieces)
 
 

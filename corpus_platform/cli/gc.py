@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath
 from corpus_platform.cli.terminal import show, show_json
 from corpus_platform.core.formatting import short_bytes
@@ -27,9 +28,7 @@ def gc(
     json: Json = False,
 ) -> None:
     """Free what no kept release and no current plan needs. Waits for running builds."""
-    from corpus_platform import api
-
-    result = api.gc(
+    result = corpus_platform.gc(
         recipe,
         keep=keep,
         purge=purge,

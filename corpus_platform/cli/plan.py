@@ -1,5 +1,6 @@
 """`corpus plan`."""
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import show, show_json, show_table
 
@@ -13,10 +14,8 @@ def plan(
     _workers: Workers = None,
 ) -> None:
     """Show what a build would run, and why. Runs nothing."""
-    from corpus_platform import api
-
-    plans = api.plan(recipe, overrides=overrides or (), store=store, lock=lock)
-    recall = api.dedup_recall(recipe, overrides=overrides or ())
+    plans = corpus_platform.plan(recipe, overrides=overrides or (), store=store, lock=lock)
+    recall = corpus_platform.dedup_recall(recipe, overrides=overrides or ())
     if json:
         show_json({"tasks": plans, "dedup": recall})
         return

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 from corpus_platform.core.formatting import short_count
@@ -26,13 +27,15 @@ def preview(
     json: Json = False,
 ) -> None:
     """Show what --set would gain and lose against the built recipe, without building."""
-    from corpus_platform import api
-
     options: dict[str, Any] = {"exact": exact, "store": store, "lock": lock}
     if sweep:
-        (show_json if json else _show_sweep)(api.sweep(recipe, sweep, overrides or (), **options))
+        (show_json if json else _show_sweep)(
+            corpus_platform.sweep(recipe, sweep, overrides or (), **options)
+        )
     else:
-        (show_json if json else _show_preview)(api.preview(recipe, overrides or (), **options))
+        (show_json if json else _show_preview)(
+            corpus_platform.preview(recipe, overrides or (), **options)
+        )
 
 
 def _show_preview(result: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 
@@ -22,9 +23,7 @@ def query(
     _workers: Workers = None,
 ) -> None:
     """Ask the ledger, which has a row for every input record."""
-    from corpus_platform import api
-
-    rows = api.query(recipe, sql, overrides=overrides or (), store=store, lock=lock)
+    rows = corpus_platform.query(recipe, sql, overrides=overrides or (), store=store, lock=lock)
     if json:
         show_json(rows.to_list())
         return

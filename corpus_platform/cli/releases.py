@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, RecipeOption, RecipePath, Set, StorePath
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
@@ -20,9 +21,7 @@ def releases(
     recipe: RecipePath, overrides: Set = None, store: StorePath = None, json: Json = False
 ) -> None:
     """List a recipe's releases, newest first."""
-    from corpus_platform import api
-
-    found = api.releases(recipe, overrides=overrides or (), store=store)
+    found = corpus_platform.releases(recipe, overrides=overrides or (), store=store)
     if json:
         show_json(found)
         return
@@ -50,9 +49,7 @@ def rollback(
     json: Json = False,
 ) -> None:
     """Point `current` at an earlier release. The next build moves it again."""
-    from corpus_platform import api
-
-    release = api.rollback(recipe, version, overrides=overrides or (), store=store)
+    release = corpus_platform.rollback(recipe, version, overrides=overrides or (), store=store)
     if json:
         show_json({"version": release.version, "release": str(release.path)})
     else:
@@ -63,9 +60,7 @@ def verify(
     release: Target, recipe: RecipeOption = None, store: StorePath = None, json: Json = False
 ) -> None:
     """Check every file of a release against its checksum."""
-    from corpus_platform import api
-
-    result = api.verify(release, recipe=recipe, store=store)
+    result = corpus_platform.verify(release, recipe=recipe, store=store)
     if json:
         show_json(result)
     for name, cause in result["faults"].items():
@@ -80,9 +75,7 @@ def report(
     release: Target, recipe: RecipeOption = None, store: StorePath = None, json: Json = False
 ) -> None:
     """Print the path of a release's report, or with --json its figures."""
-    from corpus_platform import api
-
-    found = api.release(release, recipe=recipe, store=store)
+    found = corpus_platform.release(release, recipe=recipe, store=store)
     if json:
         show_json({"report": str(found.page)} | found.report)
     else:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 
@@ -54,9 +55,7 @@ def search(
     _workers: Workers = None,
 ) -> None:
     """Find the training documents nearest to a query, or to a whole evaluation set."""
-    from corpus_platform import api
-
-    found = api.search(
+    found = corpus_platform.search(
         recipe,
         query,
         items=items,
@@ -109,10 +108,10 @@ def leaks(
     _workers: Workers = None,
 ) -> None:
     """Check an evaluation set against a release's training text. Exits with 3 if it leaks."""
-    from corpus_platform import api
-
     by_meaning = _paraphrases(paraphrases, model, exhaustive, min_similarity=min_similarity)
-    found = api.leaks(release, path, fields=field or (), paraphrases=by_meaning, store=store)
+    found = corpus_platform.leaks(
+        release, path, fields=field or (), paraphrases=by_meaning, store=store
+    )
     if json:
         show_json(found)
     elif hits := found["hits"]:

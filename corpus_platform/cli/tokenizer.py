@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
@@ -34,10 +35,9 @@ def compare(
     json: Json = False,
 ) -> None:
     """Set vocabulary sizes and outside tokenizers side by side, on the recipe's mix."""
-    from corpus_platform import api
     from corpus_platform.cli.progress import Progress
 
-    result = api.compare_tokenizers(
+    result = corpus_platform.compare_tokenizers(
         recipe,
         sizes=sizes and re.findall(r"(?:[^\s,，]|,(?=\d{3}(?![\dKk])))+", " ".join(sizes)),
         others=others or (),

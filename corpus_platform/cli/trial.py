@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import (
     Json,
     LockPath,
@@ -45,8 +46,6 @@ def trial(
     json: Json = False,
 ) -> None:
     """Train a small GPT on a release for some steps, and see that the loss behaves."""
-    from corpus_platform import api
-
     size = {
         "steps": steps,
         "step_tokens": step_tokens,
@@ -55,7 +54,7 @@ def trial(
         "seed": seed,
         "documents": documents,
     }
-    result = api.trial(
+    result = corpus_platform.trial(
         release, output=output, resume=resume, recipe=recipe, store=store, tell=say, **size
     )
     (show_json if json else _show_trial)(result)
@@ -82,8 +81,6 @@ def ablate(
     json: Json = False,
 ) -> None:
     """Build variants of a recipe, train on each with several seeds, and compare them."""
-    from corpus_platform import api
-
     size: dict[str, Any] = {
         "steps": steps,
         "step_tokens": step_tokens,
@@ -93,7 +90,9 @@ def ablate(
     }
     where: dict[str, Any] = {"overrides": overrides or (), "store": store, "lock": lock}
     changes = {variant: shlex.split(variant) for variant in variants}
-    result = api.ablate(recipe, changes, seeds=seeds, workers=workers, tell=say, **where, **size)
+    result = corpus_platform.ablate(
+        recipe, changes, seeds=seeds, workers=workers, tell=say, **where, **size
+    )
     (show_json if json else _show_ablation)(result)
 
 
@@ -108,9 +107,7 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score a model on the current release's held-out sets, and on the recipe's benchmarks."""
-    from corpus_platform import api
-
-    result = api.evaluate(
+    result = corpus_platform.evaluate(
         model, recipe, documents=documents, overrides=overrides or (), store=store
     )
     if json:

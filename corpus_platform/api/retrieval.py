@@ -1,0 +1,42 @@
+"""Searching the corpus, and checking a release for leaks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from corpus_platform.api import Location, Where
+from corpus_platform.insight import (
+    search as searching,
+    versions,
+)
+from corpus_platform.insight.ledger import Ledger
+from corpus_platform.stages.graph import Graph
+from corpus_platform.store.releases import Release
+
+
+def search(
+    recipe: Location,
+    query: str | None = None,
+    *,
+    items: Location | None = None,
+    top: int = 10,
+    fields: Sequence[str] = (),
+    paraphrases: searching.Paraphrases | None = None,
+    **where: Unpack[Where],
+) -> dict[str, Any]:
+    """The training documents nearest to a query, or to each item of an evaluation set."""
+    ledger = Ledger(Graph.open(recipe, **where))
+    return searching.search(ledger, query, items, top=top, fields=fields, paraphrases=paraphrases)
+
+
+def leaks(
+    name: Location | Release,
+    path: Location,
+    *,
+    fields: Sequence[str] = (),
+    paraphrases: searching.Paraphrases | None = None,
+    store: Location | None = None,
+) -> dict[str, Any]:
+    """The items of an evaluation set that a release's training text holds; `found` counts them."""
+    found = versions.locate(Path(name), None, store)
+    return searching.leaks(found, path, fields=fields, paraphrases=paraphrases)
