@@ -3,10 +3,11 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
 from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.cleaning.settings import CleaningSettings
+from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.settings import AnyCase, Name, Section, Settings, Switch, as_list
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.filtering.lists import BlockSettings, Entries
@@ -25,6 +26,16 @@ from corpus_platform.tokenizing.settings import TokenizerSettings
 def _words(value: Any) -> Any:
     """`zh, en` and `zh` mean lists."""
     return re.findall(r"[^\s,，、;]+", value) if isinstance(value, str) else as_list(value)
+
+
+def _without_entries(value: Any) -> Any:
+    """Written-out entries become a file that is not there, so that no build can overlook them."""
+    if isinstance(value, dict):
+        return {name: _without_entries(own) for name, own in value.items()}
+    if not isinstance(value, list) or not (entries := [e for e in value if isinstance(e, str)]):
+        return value
+    files = [entry for entry in value if not isinstance(entry, str)]
+    return [*files, {"file": f"withheld-{digest_value(entries)[:12]}"}]
 
 
 class Recipe(Settings):
@@ -67,6 +78,11 @@ class Recipe(Settings):
     """Without a tokenizer, only `jsonl` is written."""
     checks: Section[CheckSettings] = CheckSettings()
     orchestration: Section[OrchestrationSettings] = Field(OrchestrationSettings(), exclude=True)
+
+    @field_serializer("takedown", "block", mode="wrap")
+    def _withheld(self, value: Any, handler: Any) -> Any:
+        """A release publishes its recipe, and must not publish what that was written to remove."""
+        return _without_entries(handler(value))
 
     @field_validator("languages", mode="wrap")
     @classmethod

@@ -3,6 +3,7 @@ import pytest
 from corpus_platform import CorpusError
 from corpus_platform.recipe.project import load_project
 from corpus_platform.recipe.reference import reference
+from corpus_platform_tests.prose import bilingual, english
 from corpus_platform_tests.workspace import DEMO
 
 SOURCES = "sources:\n  news:\n    path: data\n"
@@ -105,3 +106,11 @@ def test_overrides(workspace):
 
 def test_the_manual_lists_todays_keys():
     assert (DEMO.parent.parent / "docs/recipe.md").read_text() == reference(), "run `make docs`"
+
+
+def test_a_release_does_not_publish_what_was_to_be_removed(workspace):
+    records = [{"text": english(0), "url": "https://example.com/jane-roe"}, *bilingual(2, start=1)]
+    takedown = ["https://example.com/jane-roe", "https://example.com/jane-roe/mistyped"]
+    workspace.curate(records, takedown=takedown, block={"words": ["jane-roe"]})
+    files = [path for path in workspace.build().path.iterdir() if path.is_file()]
+    assert [path.name for path in files if "jane-roe" in path.read_text()] == []
