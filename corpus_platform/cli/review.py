@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import corpus_platform
 from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 
@@ -32,13 +33,11 @@ def review(
     _workers: Workers = None,
 ) -> None:
     """Label a stratified sample in the browser. Ctrl-C ends it, and prints the error rate."""
-    from corpus_platform import api
-
     where: api.Where = {"overrides": overrides or (), "store": store, "lock": lock}
     if summary:
-        rates = api.review_summary(recipe, **where)
+        rates = corpus_platform.review_summary(recipe, **where)
     else:
-        with api.review(recipe, documents=documents, port=port, **where) as server:
+        with corpus_platform.review(recipe, documents=documents, port=port, **where) as server:
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
                 count, path = len(server.review.documents), server.review.path
@@ -80,13 +79,12 @@ def label(
     _workers: Workers = None,
 ) -> None:
     """Have a large model grade a sample. This sends the start of each document to the endpoint."""
-    from corpus_platform import api
 
     def progress(done: int, wanted: int) -> None:
         if done % 50 == 0:
             say(f"Graded {done:,} of {wanted:,}.")
 
-    result = api.label(
+    result = corpus_platform.label(
         recipe,
         url=url,
         model=model,
@@ -127,10 +125,9 @@ def calibrate(
     _workers: Workers = None,
 ) -> None:
     """Compare each signal with the labels, and suggest bounds as recipe lines."""
-    from corpus_platform import api
     from corpus_platform.core.errors import CorpusError, suggest
 
-    result = api.calibrate(
+    result = corpus_platform.calibrate(
         recipe,
         recall=recall,
         label_field=label_field,
