@@ -7,8 +7,8 @@ from corpus_platform.api import Location, Where
 from corpus_platform.insight import (
     explaining,
     previewing,
-    query as querying,
 )
+from corpus_platform.insight import query as querying
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
 from corpus_platform.recipe.document import Overrides, override_pairs

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
-from corpus_platform.insight import (
-    search as searching,
-    versions,
-)
+from corpus_platform.insight import search as searching
+from corpus_platform.insight import versions
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.stages.graph import Graph
 from corpus_platform.store.releases import Release

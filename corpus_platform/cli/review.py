@@ -33,7 +33,7 @@ def review(
     _workers: Workers = None,
 ) -> None:
     """Label a stratified sample in the browser. Ctrl-C ends it, and prints the error rate."""
-    where: api.Where = {"overrides": overrides or (), "store": store, "lock": lock}
+    where: dict[str, Any] = {"overrides": overrides or (), "store": store, "lock": lock}
     if summary:
         rates = corpus_platform.review_summary(recipe, **where)
     else:
