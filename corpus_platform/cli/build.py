@@ -159,7 +159,7 @@ def _show_funnel(funnel: dict[str, Any]) -> None:
             row(f"- {d['stage']}: {d['reason']}", d["documents"], d["bytes"])
             for d in funnel["dropped"]
         ),
-        ["- cleaned out of kept documents", "", "", short_bytes(funnel["bytes_cleaned_away"])],
+        ["- cut from kept documents", "", "", short_bytes(funnel["bytes_cleaned_away"])],
         row("out", funnel["documents_out"], funnel["bytes_out"]),
     ]
     show_table(["", "documents", "share", "bytes"], rows, right=(1, 2, 3))

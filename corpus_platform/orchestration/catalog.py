@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 import dagster as dg
 
 from corpus_platform.recipe.model import Recipe
 from corpus_platform.recipe.source import Source
+from corpus_platform.sources.remote import without_secrets
 from corpus_platform.stages.table import STAGES, Scope, Stage
 
 PLACES = {stage.name: place for place, stage in enumerate(STAGES)}
@@ -111,15 +111,7 @@ def _dependency(asset: Asset, upstream: Asset) -> dg.AssetDep:
 def _facts(source: Source) -> dict[str, str]:
     return {
         "licence": str(source.license or "not stated"),
-        "origin": ", ".join(map(_without_secrets, source.path or ())) or "generated",
+        "origin": ", ".join(map(without_secrets, source.path or ())) or "generated",
         "level": source.level,
         "domain": source.domain or "detected",
     }
-
-
-def _without_secrets(path: str) -> str:
-    """A URL may carry a password or a signature."""
-    if "://" not in path:
-        return path
-    url = urlsplit(path)
-    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
