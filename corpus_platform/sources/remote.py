@@ -33,7 +33,10 @@ def is_url(path: str) -> bool:
 
 def without_secrets(path: str) -> str:
     """A URL without its password and its query, which may be a signature."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", path) if path.lower().startswith("http") else path
+    if path.lower().startswith("http"):
+        return re.sub(r"(?<=://)[^/]*@|\?.*", "", path)
+    # Elsewhere `?` is a glob, and `@` after the first slash a revision.
+    return re.sub(r"(?<=://)[^/]*:[^/]*@", "", path)
 
 
 @dataclass(frozen=True)
