@@ -127,7 +127,7 @@ def test_a_change_that_alters_no_verdict_stops_early(corpus):
     corpus.build()
     assert ran(corpus.build({"rules.chars.max": 10**7})) == {"filtered": 2, "release": 1}
     assert ran(corpus.build({"sources.data.license": "MIT"})) == {"release": 1}
-    assert set(ran(corpus.build({"mix.tokens": 2000}))) == {"mix", "packed", "release"}
+    assert set(ran(corpus.build({"mix.tokens": 2000}))) == {"mix", "packed", "health", "release"}
 
 
 def test_an_edit_that_keeps_name_size_and_time_is_noticed(corpus, monkeypatch):
