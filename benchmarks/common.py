@@ -101,3 +101,15 @@ def build(recipe, *options):
 
 def report(**figures):
     print(json.dumps(figures, indent=2, ensure_ascii=False))
+
+
+def run_parts(description, *parts):
+    """Each part takes the data's folder and a scratch folder, and returns its figures."""
+    by_name = {part.__name__: part for part in parts}
+    parser = arguments(description)
+    parser.add_argument("--only", choices=by_name)
+    options, figures = parser.parse_args(), {}
+    for name in [options.only] if options.only else by_name:
+        with tempfile.TemporaryDirectory() as scratch:
+            figures[name] = by_name[name](options.data, Path(scratch))
+    report(**figures)

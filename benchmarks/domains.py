@@ -1,17 +1,14 @@
 """The domains detected in each folder, and the classifier on topic labels."""
 
-import tempfile
 from collections import defaultdict
 from itertools import product
-from pathlib import Path
 
 import pyarrow as pa
 from common import (
-    arguments,
     corpus_sources,
     read_folder,
     read_records,
-    report,
+    run_parts,
     write_recipe,
     write_records,
 )
@@ -84,16 +81,5 @@ def topics(data, scratch):
     }
 
 
-def main():
-    parts = {part.__name__: part for part in (folders, without_urls, topics)}
-    parser = arguments(__doc__)
-    parser.add_argument("--only", choices=parts)
-    options, figures = parser.parse_args(), {}
-    for name in [options.only] if options.only else parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            figures[name] = parts[name](options.data, Path(scratch))
-    report(**figures)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, folders, without_urls, topics)

@@ -2,16 +2,13 @@
 
 import random
 import re
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from common import (
-    arguments,
     corpus_sources,
     read_folder,
     read_records,
-    report,
+    run_parts,
     write_recipe,
     write_records,
 )
@@ -120,16 +117,5 @@ def speed(data, scratch):
     }
 
 
-def main():
-    parts = {part.__name__: part for part in (shuffled, labelled, speed)}
-    parser = arguments(__doc__)
-    parser.add_argument("--only", choices=parts)
-    options, figures = parser.parse_args(), {}
-    for name in [options.only] if options.only else parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            figures[name] = parts[name](options.data, Path(scratch))
-    report(**figures)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, shuffled, labelled, speed)
