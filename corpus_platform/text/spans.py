@@ -6,7 +6,6 @@ import pyarrow as pa
 from corpus_platform.core.arrays import Column, numbers, offsets_of, text_array, text_buffers, whole
 from corpus_platform.core.compiled import I64, U8
 
-SPANS = pa.list_(pa.int64())
 _DOCUMENT_SHIFT = 32
 
 

@@ -14,7 +14,6 @@ _CHINESE = """的 了 是 在 和 与 與 及 或 也 就 都 而 但 不 没 �
 会 會 要 能 可 吗 嗎 呢 吧 等 中 后 後 时 時 则 則 曰 矣 乎 乃 何 若 因 又 到 得""".split()
 
 ONLY_ENGLISH_WORDS = len(_ONLY_ENGLISH)
-ENGLISH_WORDS = ONLY_ENGLISH_WORDS + len(_ALSO_ELSEWHERE)
 
 
 @functools.cache
