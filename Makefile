@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --quiet
-SLOW := browser dagster remote torch
+SLOW := browser dagster deploy ray remote slow torch
 
 .PHONY: install demo test $(SLOW:%=test-%) lint docs constraints
 
@@ -18,14 +18,14 @@ install: .venv/.installed
 	touch $@
 
 .venv/.installed-extras: .venv/.installed-dev
-	$(INSTALL) '.[dev,crawl,neural,trainers]'
+	$(INSTALL) '.[dev,crawl,deploy,neural,ray,trainers]'
 	touch $@
 
 demo: install
 	$(BIN)/corpus build examples/demo/recipe.yaml
 
 test: .venv/.installed-dev
-	$(PYTEST) --numprocesses 2 -m "not (browser or dagster or remote or torch)"
+	$(PYTEST) --numprocesses 2 -m "not (browser or dagster or deploy or ray or remote or slow or torch)"
 
 # test-browser needs `chromium` on the PATH.
 $(SLOW:%=test-%): test-%: .venv/.installed-extras
