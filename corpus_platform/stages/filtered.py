@@ -23,7 +23,7 @@ from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored, side_by_side
 
-VERDICTS, SURVIVORS = "verdicts.parquet", "survivors.parquet"
+VERDICTS, SURVIVORS, DOMAINS = "verdicts.parquet", "survivors.parquet", "domains.parquet"
 REVIEW = "review"
 _FROM_RULES = (
     *("domain", "drop_stage", "drop_reason", "drop_value", "drop_bound", "failed_rules"),
@@ -68,6 +68,8 @@ def judge_shard(
     out.write_table(VERDICTS, verdicts)
     # Apart from the reasons, so that dedup reruns only if the survivors change.
     out.write_table(SURVIVORS, {"survives": columns["drop_stage"].is_null()})
+    # What dedup needs to know of a document, whatever the thresholds are.
+    out.write_table(DOMAINS, verdicts.select(["domain", QUALITY]))
     failures = columns["failed_rules"].flatten().value_counts().to_pylist()
     return {
         "groups": tally(side_by_side(table, verdicts), inputs.records.rows),
