@@ -1,0 +1,189 @@
+"""Moving rows from many tasks to the partitions that they belong in.
+
+A sender writes one file, with a part for each partition. Where senders and partitions are both
+many, a part holds a range of partitions, and rounds of relays narrow the ranges. So files, reads
+and arguments grow with senders plus partitions, times a logarithm. A partition's rows arrive in
+the order of the senders, and of each sender's table, however many relays they pass.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from corpus_platform.core.arrays import numbers, spans_by_weight
+from corpus_platform.core.hashing import digest_bytes
+from corpus_platform.core.shuffling import group_by
+from corpus_platform.stages.graph import Graph
+from corpus_platform.stages.task import Planned, Stats, Task
+from corpus_platform.store.store import Output
+from corpus_platform.store.stored import Receipt, Stored
+
+# Up to this many senders, or this many partitions, need no relay. A relay reads as many parts.
+FAN = 64
+# A relay holds this much as stored, unless a single part is larger.
+_RELAY_BYTES = 96 << 20
+_PARTITION = "partition"
+
+# A table, and the partition of each of its rows.
+Addressed = tuple[pa.Table, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Load:
+    """A sender that does nothing else: `read(**arguments)` gives what it sends."""
+
+    read: Callable[..., Addressed]
+    arguments: dict[str, Any]
+
+    def __call__(self) -> Addressed:
+        return self.read(**self.arguments)
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """One partition's rows, as an argument of the task that works on them."""
+
+    parts: list[Stored] = field(default_factory=list)
+    loads: list[Load] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.parts or self.loads)
+
+    def tables(self) -> Iterator[pa.Table]:
+        """A part at a time."""
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        for part in self.parts:
+            yield pa.ipc.open_stream(part.read(), options=options).read_all()
+        for load in self.loads:
+            yield load()[0]
+
+    def read(self, schema: pa.Schema | None = None) -> pa.Table:
+        """An inbox that may be empty needs the `schema`."""
+        return pa.concat_tables(self.tables()) if self else pa.Table.from_batches([], schema)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """An argument of the senders. It serves the partitions from `first` up to `end`."""
+
+    name: str
+    first: int
+    end: int
+    step: int
+    """Partitions in each part."""
+
+    @classmethod
+    def of(cls, name: str, *, senders: int, partitions: int) -> "Exchange":
+        """`name` is unique in its stage. It names a file of each sender, and one of its stats."""
+        return cls(name, 0, partitions, _step(senders, partitions))
+
+    def send(self, out: Output, table: pa.Table, partitions: NDArray[Any]) -> Stats:
+        """Once in each sender, whose own stats must include the result."""
+        partitions = partitions.astype(np.int64)
+        if len(partitions) and not self.first <= partitions.min() <= partitions.max() < self.end:
+            raise ValueError(f"`{self.name}` has the partitions {self.first} to {self.end - 1}.")
+        table = table.combine_chunks()
+        firsts = range(self.first, self.end, self.step)
+        order, bounds = group_by((partitions - self.first) // self.step, len(firsts))
+        parts = []
+
+        def encoded() -> Iterator[pa.Buffer]:
+            for first, (a, b) in zip(firsts, pairwise(bounds.tolist()), strict=True):
+                if a < b:
+                    own = table if b - a == len(table) else table.take(order[a:b])
+                    if (end := min(first + self.step, self.end)) > first + 1:
+                        own = own.append_column(_PARTITION, [partitions[order[a:b]]])
+                    data = _encode(own)
+                    parts.append((first, end, digest_bytes(data), len(data), b - a))
+                    yield data
+
+        out.write_stream(self.name, encoded(), len(table))
+        return {self.name: parts}
+
+    def deliver(
+        self, graph: Graph, stage: str, senders: Sequence[Receipt]
+    ) -> Generator[list[Planned], None, list[Inbox]]:
+        """Yields the rounds of relays, if any are needed, and returns each partition's inbox."""
+        inboxes = [Inbox()] * self.end
+        for level in count(1):
+            relays: list[Planned] = []
+            for (first, end), parts in self._parts(senders).items():
+                if end == first + 1:
+                    inboxes[first] = Inbox(parts)
+                    continue
+                weights = np.array([max(part.size, _RELAY_BYTES // FAN) for part in parts])
+                spans = list(spans_by_weight(weights, _RELAY_BYTES))
+                onward = Exchange(self.name, first, end, _step(len(spans), end - first))
+                relays += [
+                    Task(
+                        f"{self.name}/relay-{level}-{first}-{a}",
+                        relay,
+                        {"inbox": Inbox(parts[a:b]), "onward": onward},
+                    )
+                    for a, b in spans
+                ]
+            if not relays:
+                break
+            yield relays
+            senders = [graph.receipt(stage, task.part) for task in relays]
+        return inboxes
+
+    def _parts(self, senders: Sequence[Receipt]) -> dict[tuple[int, int], list[Stored]]:
+        """By range of partitions."""
+        found = defaultdict(list)
+        for receipt in senders:
+            file, offset = receipt.files[self.name], 0
+            for first, end, digest, size, rows in receipt.stats[self.name]:
+                part = replace(file, digest=digest, size=size, rows=rows, offset=offset)
+                found[first, end].append(part)
+                offset += size
+        return found
+
+
+def gather(
+    graph: Graph, stage: str, name: str, loads: Sequence[Load], partitions: int
+) -> Generator[list[Planned], None, list[Inbox]]:
+    """A whole exchange. A single partition takes no round: its inbox runs the loads when read."""
+    if partitions == 1:
+        return [Inbox(loads=list(loads))]
+    exchange = Exchange.of(name, senders=len(loads), partitions=partitions)
+    tasks = [
+        Task(f"{name}/send-{index}", send, {"load": load, "exchange": exchange})
+        for index, load in enumerate(loads)
+    ]
+    yield list(tasks)
+    senders = [graph.receipt(stage, task.part) for task in tasks]
+    return (yield from exchange.deliver(graph, stage, senders))
+
+
+def send(out: Output, *, load: Load, exchange: Exchange) -> Stats:
+    return exchange.send(out, *load())
+
+
+def relay(out: Output, *, inbox: Inbox, onward: Exchange) -> Stats:
+    table = inbox.read().combine_chunks()
+    return onward.send(out, table.drop_columns(_PARTITION), numbers(table[_PARTITION]))
+
+
+def _step(senders: int, partitions: int) -> int:
+    """As few levels as `FAN` allows, which all split their ranges about equally."""
+    if min(senders, partitions) <= FAN:
+        return 1
+    levels = next(n for n in count(2) if FAN**n >= partitions)
+    ways = next(n for n in count(2) if n**levels >= partitions)
+    return math.ceil(partitions / ways)
+
+
+def _encode(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
