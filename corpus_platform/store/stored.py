@@ -28,12 +28,16 @@ class Stored:
     digest: str
     size: int
     rows: int | None = None
+    offset: int | None = None
+    """Set for a part of a file, which has a digest and a size of its own."""
 
     def read(self) -> pa.Buffer:
-        """The whole file, checked against its digest."""
+        """The whole file or part, checked against its digest."""
         try:
             with pa.memory_map(self.path) as file:
                 content = file.read_buffer()
+                if self.offset is not None:
+                    content = content[self.offset : self.offset + self.size]
         except FileNotFoundError as error:
             raise DamagedFileError(self.path) from error
         if digest_bytes(content) != self.digest:
