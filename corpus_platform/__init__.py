@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         gc,
         release,
         releases,
+        report,
         rollback,
         verify,
     )
@@ -73,6 +74,7 @@ __all__ = [
     "query",
     "release",
     "releases",
+    "report",
     "retrain",
     "review",
     "review_summary",
@@ -87,7 +89,7 @@ __all__ = [
 _NAMES = {
     "api.builds": "init build retrain plan dedup_recall",
     "api.experiments": "compare_tokenizers trial ablate evaluate",
-    "api.history": "release releases diff rollback verify gc",
+    "api.history": "release releases report diff rollback verify gc",
     "api.labels": "review review_summary label calibrate",
     "api.questions": "query explain explain_rows explain_step preview sweep",
     "api.retrieval": "search leaks",
@@ -105,3 +107,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -18,3 +18,9 @@ class Where(TypedDict, total=False):
     overrides: Overrides
     store: Location | None
     lock: Location | None
+
+
+class Among(Where, total=False):
+    """With `--recipe`: whose releases a version is among."""
+
+    recipe: Location | None

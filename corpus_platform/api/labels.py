@@ -4,11 +4,7 @@ from collections.abc import Callable
 from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
-from corpus_platform.insight import (
-    calibrating,
-    labelling,
-    reviewing,
-)
+from corpus_platform.insight import calibrating, labelling, reviewing
 from corpus_platform.recipe.document import override_pairs
 from corpus_platform.stages.graph import Graph
 

@@ -4,10 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
-from corpus_platform.insight import (
-    explaining,
-    previewing,
-)
+from corpus_platform.insight import explaining, previewing
 from corpus_platform.insight import query as querying
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
@@ -45,7 +42,7 @@ def explain_step(
 
 def preview(
     recipe: Location,
-    overrides: Overrides,
+    overrides: Overrides = (),
     *,
     exact: bool = False,
     store: Location | None = None,

@@ -1,11 +1,11 @@
 """`corpus diff`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, RecipeOption, StorePath
+from corpus_platform.cli.options import Among, Json
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -17,12 +17,11 @@ _RELEASE = "A release's folder, its version, `current` or `previous`."
 def diff(
     before: Annotated[str, typer.Argument(metavar="A", help=_RELEASE)],
     after: Annotated[str, typer.Argument(metavar="B", help=_RELEASE)],
-    recipe: RecipeOption = None,
-    store: StorePath = None,
     json: Json = False,
+    **where: Unpack[Among],
 ) -> None:
     """Compare two releases: recipes, figures, and the documents that came and went."""
-    (show_json if json else _show)(corpus_platform.diff(before, after, recipe=recipe, store=store))
+    (show_json if json else _show)(corpus_platform.diff(before, after, **where))
 
 
 def show_smoke(release: "Release") -> None:

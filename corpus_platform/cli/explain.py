@@ -1,11 +1,11 @@
 """`corpus explain`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath
+from corpus_platform.cli.options import Json, RecipePath, Where
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 from corpus_platform.core.errors import CorpusError
 
@@ -28,23 +28,20 @@ def explain(
         int, typer.Option(min=1, max=1 << 16, help="Rows per step, over all ranks.")
     ] = 1,
     split: Annotated[str, typer.Option(help="The split that --row counts in.")] = "train",
-    overrides: Set = None,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
+    **where: Unpack[Where],
 ) -> None:
     """Tell what became of a document and why, or which documents a row or step holds."""
     if sum(given is not None for given in (name, row, step)) != 1:
         raise CorpusError("Give one of ID_OR_URL, --row and --step.")
-    options: dict[str, Any] = {"overrides": overrides or (), "store": store, "lock": lock}
     if name is not None:
-        stories = corpus_platform.explain(recipe, name, **options)
+        stories = corpus_platform.explain(recipe, name, **where)
         show_json({"documents": stories}) if json else _show_stories(stories)
         return
     if step is None:
-        pieces = corpus_platform.explain_rows(recipe, [row or 0], split=split, **options)
+        pieces = corpus_platform.explain_rows(recipe, [row or 0], split=split, **where)
     else:
-        pieces = corpus_platform.explain_step(recipe, step, batch_size, **options)
+        pieces = corpus_platform.explain_step(recipe, step, batch_size, **where)
     show_json({"pieces": pieces}) if json else _show_pieces(pieces)
 
 

@@ -1,11 +1,11 @@
 """`corpus gc`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath
+from corpus_platform.cli.options import Json, RecipePath, Where
 from corpus_platform.cli.terminal import show, show_json
 from corpus_platform.core.formatting import short_bytes
 
@@ -22,21 +22,11 @@ def gc(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Delete. Without it, only say what would go.")
     ] = False,
-    overrides: Set = None,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
+    **where: Unpack[Where],
 ) -> None:
     """Free what no kept release and no current plan needs. Waits for running builds."""
-    result = corpus_platform.gc(
-        recipe,
-        keep=keep,
-        purge=purge,
-        delete=yes,
-        overrides=overrides or (),
-        store=store,
-        lock=lock,
-    )
+    result = corpus_platform.gc(recipe, keep=keep, purge=purge, delete=yes, **where)
     if json:
         show_json(result)
         return

@@ -2,16 +2,19 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from corpus_platform.cli import (
     build,
+    calibrate,
     crawl,
     diff,
     explain,
     gc,
     init,
+    label,
     plan,
     preview,
     query,
@@ -22,7 +25,8 @@ from corpus_platform.cli import (
     trial,
     ui,
 )
-from corpus_platform.cli.terminal import say
+from corpus_platform.cli.options import expanded
+from corpus_platform.cli.terminal import say, show
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.startup import start_lean
 
@@ -32,6 +36,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for command in (
     init.init,
@@ -46,8 +51,8 @@ for command in (
     explain.explain,
     preview.preview,
     review.review,
-    review.label,
-    review.calibrate,
+    label.label,
+    calibrate.calibrate,
     releases.report,
     releases.releases,
     diff.diff,
@@ -58,8 +63,28 @@ for command in (
     trial.ablate,
     trial.evaluate,
 ):
-    app.command()(command)
-app.add_typer(tokenizer.app, name="tokenizer")
+    # Given whole, the first sentence is wrapped instead of cut short.
+    app.command(short_help=str(command.__doc__).split(". ")[0].rstrip(".") + ".")(expanded(command))
+_tokenizer = typer.Typer(help="Choose a tokenizer.", no_args_is_help=True, rich_markup_mode=None)
+_tokenizer.command()(expanded(tokenizer.compare))
+app.add_typer(_tokenizer, name="tokenizer")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        show(f"corpus-platform {version('corpus-platform')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,21 +1,16 @@
 """`corpus plan`."""
 
+from typing import Unpack
+
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import Json, RecipePath, Where
 from corpus_platform.cli.terminal import show, show_json, show_table
 
 
-def plan(
-    recipe: RecipePath,
-    overrides: Set = None,
-    store: StorePath = None,
-    lock: LockPath = None,
-    json: Json = False,
-    _workers: Workers = None,
-) -> None:
+def plan(recipe: RecipePath, json: Json = False, **where: Unpack[Where]) -> None:
     """Show what a build would run, and why. Runs nothing."""
-    plans = corpus_platform.plan(recipe, overrides=overrides or (), store=store, lock=lock)
-    recall = corpus_platform.dedup_recall(recipe, overrides=overrides or ())
+    plans = corpus_platform.plan(recipe, **where)
+    recall = corpus_platform.dedup_recall(recipe, **where)
     if json:
         show_json({"tasks": plans, "dedup": recall})
         return

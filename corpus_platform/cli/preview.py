@@ -1,11 +1,11 @@
 """`corpus preview`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath
+from corpus_platform.cli.options import Json, RecipePath, Where
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 from corpus_platform.core.formatting import short_count
 
@@ -14,7 +14,6 @@ _BAR_WIDTH = 40
 
 def preview(
     recipe: RecipePath,
-    overrides: Set = None,
     sweep: Annotated[
         str | None,
         typer.Option(metavar="KEY=A,B,C|START:STOP:STEPS", help="Plot a threshold's range."),
@@ -22,19 +21,17 @@ def preview(
     exact: Annotated[
         bool, typer.Option("--exact", help="Try dedup too, however large the corpus.")
     ] = False,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
+    **where: Unpack[Where],
 ) -> None:
     """Show what --set would gain and lose against the built recipe, without building."""
-    options: dict[str, Any] = {"exact": exact, "store": store, "lock": lock}
     if sweep:
         (show_json if json else _show_sweep)(
-            corpus_platform.sweep(recipe, sweep, overrides or (), **options)
+            corpus_platform.sweep(recipe, sweep, exact=exact, **where)
         )
     else:
         (show_json if json else _show_preview)(
-            corpus_platform.preview(recipe, overrides or (), **options)
+            corpus_platform.preview(recipe, exact=exact, **where)
         )
 
 

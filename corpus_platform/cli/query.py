@@ -1,11 +1,11 @@
 """`corpus query`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import Json, RecipePath, Where
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 
 _MAX_ROWS = 200
@@ -16,14 +16,11 @@ def query(
     sql: Annotated[
         str, typer.Argument(metavar="SQL", help="DuckDB SQL over the view `documents`.")
     ],
-    overrides: Set = None,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
-    _workers: Workers = None,
+    **where: Unpack[Where],
 ) -> None:
     """Ask the ledger, which has a row for every input record."""
-    rows = corpus_platform.query(recipe, sql, overrides=overrides or (), store=store, lock=lock)
+    rows = corpus_platform.query(recipe, sql, **where)
     if json:
         show_json(rows.to_list())
         return

@@ -1,27 +1,18 @@
 """`corpus releases`, `rollback`, `verify` and `report`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, RecipeOption, RecipePath, Set, StorePath
+from corpus_platform.cli.options import Among, Json, RecipePath, Target, Where
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
 
-Target = Annotated[
-    str,
-    typer.Argument(
-        metavar="RELEASE", help="A recipe (its current release), a folder or a version."
-    ),
-]
 
-
-def releases(
-    recipe: RecipePath, overrides: Set = None, store: StorePath = None, json: Json = False
-) -> None:
+def releases(recipe: RecipePath, json: Json = False, **where: Unpack[Where]) -> None:
     """List a recipe's releases, newest first."""
-    found = corpus_platform.releases(recipe, overrides=overrides or (), store=store)
+    found = corpus_platform.releases(recipe, **where)
     if json:
         show_json(found)
         return
@@ -44,23 +35,20 @@ def rollback(
     version: Annotated[
         str | None, typer.Argument(help="Default: the release before the current one.")
     ] = None,
-    overrides: Set = None,
-    store: StorePath = None,
     json: Json = False,
+    **where: Unpack[Where],
 ) -> None:
     """Point `current` at an earlier release. The next build moves it again."""
-    release = corpus_platform.rollback(recipe, version, overrides=overrides or (), store=store)
+    release = corpus_platform.rollback(recipe, version, **where)
     if json:
         show_json({"version": release.version, "release": str(release.path)})
     else:
         show(f"The current release is {release.path}")
 
 
-def verify(
-    release: Target, recipe: RecipeOption = None, store: StorePath = None, json: Json = False
-) -> None:
+def verify(release: Target, json: Json = False, **where: Unpack[Among]) -> None:
     """Check every file of a release against its checksum."""
-    result = corpus_platform.verify(release, recipe=recipe, store=store)
+    result = corpus_platform.verify(release, **where)
     if json:
         show_json(result)
     for name, cause in result["faults"].items():
@@ -71,12 +59,7 @@ def verify(
         show(f"All {result['files']:,} files of {result['release']} are as published.")
 
 
-def report(
-    release: Target, recipe: RecipeOption = None, store: StorePath = None, json: Json = False
-) -> None:
+def report(release: Target, json: Json = False, **where: Unpack[Among]) -> None:
     """Print the path of a release's report, or with --json its figures."""
-    found = corpus_platform.release(release, recipe=recipe, store=store)
-    if json:
-        show_json({"report": str(found.page)} | found.report)
-    else:
-        show(str(found.page))
+    found = corpus_platform.report(release, **where)
+    show_json(found) if json else show(found["report"])

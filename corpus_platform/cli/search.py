@@ -1,11 +1,11 @@
 """`corpus search` and `corpus leaks`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import Among, Json, RecipePath, Target, Where
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -48,11 +48,8 @@ def search(
     paraphrases: ByMeaning = False,
     model: Model = None,
     exhaustive: Exhaustive = False,
-    overrides: Set = None,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
-    _workers: Workers = None,
+    **where: Unpack[Where],
 ) -> None:
     """Find the training documents nearest to a query, or to a whole evaluation set."""
     found = corpus_platform.search(
@@ -62,9 +59,7 @@ def search(
         top=top,
         fields=field or (),
         paraphrases=_paraphrases(paraphrases, model, exhaustive),
-        overrides=overrides or (),
-        store=store,
-        lock=lock,
+        **where,
     )
     if json:
         show_json(found)
@@ -90,9 +85,7 @@ def search(
 
 
 def leaks(
-    release: Annotated[
-        str, typer.Argument(metavar="RELEASE", help="A release's folder or version, or a recipe.")
-    ],
+    release: Target,
     path: Annotated[
         str, typer.Argument(metavar="PATH", help="An evaluation set: a file, folder or glob.")
     ],
@@ -103,14 +96,13 @@ def leaks(
     min_similarity: Annotated[
         float, typer.Option("--min-similarity", min=0, max=1, help="For paraphrases: a cosine.")
     ] = 0.8,
-    store: StorePath = None,
     json: Json = False,
-    _workers: Workers = None,
+    **where: Unpack[Among],
 ) -> None:
     """Check an evaluation set against a release's training text. Exits with 3 if it leaks."""
     by_meaning = _paraphrases(paraphrases, model, exhaustive, min_similarity=min_similarity)
     found = corpus_platform.leaks(
-        release, path, fields=field or (), paraphrases=by_meaning, store=store
+        release, path, fields=field or (), paraphrases=by_meaning, **where
     )
     if json:
         show_json(found)

@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import Json, RecipePath, Working
 from corpus_platform.cli.terminal import show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
 
-app = typer.Typer(help="Choose a tokenizer.", no_args_is_help=True, rich_markup_mode=None)
 
-
-@app.command()
 def compare(
     recipe: RecipePath,
     sizes: Annotated[
@@ -28,11 +25,8 @@ def compare(
     hidden_size: Annotated[
         int, typer.Option("--hidden-size", min=1, help="The model's width, for embedding cost.")
     ] = 4096,
-    overrides: Set = None,
-    workers: Workers = None,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
+    **where: Unpack[Working],
 ) -> None:
     """Set vocabulary sizes and outside tokenizers side by side, on the recipe's mix."""
     from corpus_platform.cli.progress import Progress
@@ -42,11 +36,8 @@ def compare(
         sizes=sizes and re.findall(r"(?:[^\s,，]|,(?=\d{3}(?![\dKk])))+", " ".join(sizes)),
         others=others or (),
         hidden_size=hidden_size,
-        overrides=overrides or (),
-        workers=workers,
-        store=store,
-        lock=lock,
         observer=Progress(),
+        **where,
     )
     if json:
         show_json(result)

@@ -2,60 +2,51 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict, Unpack
 
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import (
-    Json,
-    LockPath,
-    RecipeOption,
-    RecipePath,
-    Set,
-    StorePath,
-    Workers,
-)
-from corpus_platform.cli.releases import Target
+from corpus_platform.cli.options import Among, Json, RecipePath, Target, Where, Working
 from corpus_platform.cli.terminal import cell, say, show, show_json, show_table
+from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.formatting import short_count
 from corpus_platform.insight.proxy.settings import TrialSettings as Defaults
 
-Steps = Annotated[int, typer.Option(min=1, help="Training steps.")]
-StepTokens = Annotated[int, typer.Option(min=1, help="Tokens per step, in whole rows.")]
-Width = Annotated[int, typer.Option(min=32, max=4096, help="The model's width, a multiple of 32.")]
-Layers = Annotated[int, typer.Option(min=1, max=64, help="The model's depth.")]
-Documents = Annotated[int, typer.Option(min=1, help="Documents or items to score in each group.")]
 _CURVE_ROWS, _BAR_WIDTH = 12, 40
+
+
+def _size(default: int, description: str, least: int = 1, most: int | None = None) -> Any:
+    return typer.Option(min=least, max=most, help=description, show_default=str(default))
+
+
+class Size(TypedDict, total=False):
+    steps: Annotated[int, _size(Defaults.steps, "Training steps.")]
+    step_tokens: Annotated[int, _size(Defaults.step_tokens, "Tokens per step, in whole rows.")]
+    width: Annotated[int, _size(Defaults.width, "The model's width, a multiple of 32.", 32, 4096)]
+    layers: Annotated[int, _size(Defaults.layers, "The model's depth.", most=64)]
+    documents: Annotated[int, _size(Defaults.documents, "Documents to score in each group.")]
+
+
+class Trying(Size, Among): ...
+
+
+class Ablating(Size, Working): ...
 
 
 def trial(
     release: Target,
-    steps: Steps = Defaults.steps,
-    step_tokens: StepTokens = Defaults.step_tokens,
-    width: Width = Defaults.width,
-    layers: Layers = Defaults.layers,
-    seed: Annotated[int, typer.Option(min=0)] = Defaults.seed,
-    documents: Documents = Defaults.documents,
+    seed: Annotated[int, typer.Option(min=0, help="Of the first weights.")] = Defaults.seed,
     output: Annotated[Path | None, typer.Option(help="Keep the checkpoint in this folder.")] = None,
     resume: Annotated[
         Path | None, typer.Option(help="Start from this checkpoint's weights.")
     ] = None,
-    recipe: RecipeOption = None,
-    store: StorePath = None,
     json: Json = False,
+    **options: Unpack[Trying],
 ) -> None:
     """Train a small GPT on a release for some steps, and see that the loss behaves."""
-    size = {
-        "steps": steps,
-        "step_tokens": step_tokens,
-        "width": width,
-        "layers": layers,
-        "seed": seed,
-        "documents": documents,
-    }
     result = corpus_platform.trial(
-        release, output=output, resume=resume, recipe=recipe, store=store, tell=say, **size
+        release, seed=seed, output=output, resume=resume, tell=say, **options
     )
     (show_json if json else _show_trial)(result)
 
@@ -69,31 +60,20 @@ def ablate(
         ),
     ],
     seeds: Annotated[int, typer.Option(min=2, max=100, help="Runs per variant.")] = 3,
-    steps: Steps = Defaults.steps,
-    step_tokens: StepTokens = Defaults.step_tokens,
-    width: Width = Defaults.width,
-    layers: Layers = Defaults.layers,
-    documents: Documents = Defaults.documents,
-    overrides: Set = None,
-    workers: Workers = None,
-    store: StorePath = None,
-    lock: LockPath = None,
     json: Json = False,
+    **options: Unpack[Ablating],
 ) -> None:
     """Build variants of a recipe, train on each with several seeds, and compare them."""
-    size: dict[str, Any] = {
-        "steps": steps,
-        "step_tokens": step_tokens,
-        "width": width,
-        "layers": layers,
-        "documents": documents,
-    }
-    where: dict[str, Any] = {"overrides": overrides or (), "store": store, "lock": lock}
-    changes = {variant: shlex.split(variant) for variant in variants}
-    result = corpus_platform.ablate(
-        recipe, changes, seeds=seeds, workers=workers, tell=say, **where, **size
-    )
+    changes = {variant: _words(variant) for variant in variants}
+    result = corpus_platform.ablate(recipe, changes, seeds=seeds, tell=say, **options)
     (show_json if json else _show_ablation)(result)
+
+
+def _words(variant: str) -> list[str]:
+    try:
+        return shlex.split(variant)
+    except ValueError as error:
+        raise CorpusError(f"--variant {variant}: {str(error).lower()}.") from error
 
 
 def evaluate(
@@ -101,15 +81,12 @@ def evaluate(
         str, typer.Argument(metavar="MODEL", help="A causal model's folder, or its hub name.")
     ],
     recipe: Annotated[Path, typer.Argument(metavar="[RECIPE]")] = Path("recipe.yaml"),
-    documents: Documents = 200,
-    overrides: Set = None,
-    store: StorePath = None,
+    documents: Annotated[int, _size(200, "Documents or items to score in each group.")] = 200,
     json: Json = False,
+    **where: Unpack[Where],
 ) -> None:
     """Score a model on the current release's held-out sets, and on the recipe's benchmarks."""
-    result = corpus_platform.evaluate(
-        model, recipe, documents=documents, overrides=overrides or (), store=store
-    )
+    result = corpus_platform.evaluate(model, recipe, documents=documents, **where)
     if json:
         show_json(result)
         return

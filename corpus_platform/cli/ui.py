@@ -1,29 +1,22 @@
 """`corpus ui`."""
 
-from typing import Annotated
+from typing import Annotated, Any, Unpack
 
 import typer
 
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import Json, RecipePath, Working
 from corpus_platform.cli.terminal import say, show_json
 
 Port = Annotated[int, typer.Option("--port", min=1, max=65535, help="The port, on 127.0.0.1.")]
 
 
-def ui(
-    recipe: RecipePath,
-    port: Port = 3000,
-    overrides: Set = None,
-    workers: Workers = None,
-    store: StorePath = None,
-    lock: LockPath = None,
-    json: Json = False,
-) -> None:
+def ui(recipe: RecipePath, port: Port = 3000, json: Json = False, **where: Unpack[Working]) -> None:
     """Serve the Dagster UI, and rebuild whenever the recipe or its files change."""
     from corpus_platform.orchestration.environment import Options
     from corpus_platform.orchestration.server import Server
 
-    options = Options(recipe.absolute(), tuple(overrides or ()), store, lock, workers)
+    given: dict[str, Any] = {**where, "overrides": tuple(where.get("overrides", ()))}
+    options = Options(recipe.absolute(), **given)
     server = Server.prepare(options, port)
     if json:
         show_json({"url": server.url, "dagster_home": str(server.home)})

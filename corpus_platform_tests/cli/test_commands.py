@@ -2,7 +2,10 @@ import json
 import shutil
 
 import pytest
+from typer.main import get_command
 
+import corpus_platform
+from corpus_platform.cli.main import app
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.workspace import DEMO
 
@@ -85,3 +88,16 @@ def test_the_demo_drops_what_was_planted_and_repairs_the_rest(workspace):
     assert "that’s frozen" in rows["en-mojibake"]["text"]
     assert "<" not in rows["zh-stray-html"]["text"]
     assert '"&amp;"' in rows["badge.js"]["text"]
+
+
+def commands():
+    found = get_command(app).commands
+    return {**found, "compare_tokenizers": found["tokenizer"].commands["compare"]}.items()
+
+
+def test_every_command_takes_the_shared_options_and_has_a_python_twin():
+    for name, command in (pair for pair in commands() if pair[0] != "tokenizer"):
+        options = {option for parameter in command.params for option in parameter.opts}
+        shared = set() if name in ("init", "crawl") else {"--set", "--store", "--workers"}
+        assert {"--json", *shared} <= options, name
+        assert name == "ui" or callable(getattr(corpus_platform, name))
