@@ -7,10 +7,7 @@ from typing import Any, Unpack
 from corpus_platform.api import Location, Where
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.engines.processes import ProcessPool
-from corpus_platform.insight import (
-    tokenizers,
-    versions,
-)
+from corpus_platform.insight import tokenizers, versions
 from corpus_platform.insight.proxy.settings import TrialSettings
 from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.stages import building
@@ -41,7 +38,9 @@ def trial(
     output: Location | None = None,
     resume: Location | None = None,
     recipe: Location | None = None,
+    overrides: Overrides = (),
     store: Location | None = None,
+    lock: Location | None = None,
     tell: Callable[[str], None] = lambda _message: None,
     **size: Any,
 ) -> dict[str, Any]:
@@ -49,7 +48,7 @@ def trial(
     from corpus_platform.insight.proxy import trials
 
     folders = (Path(folder) if folder else None for folder in (output, resume))
-    found = versions.locate(name, recipe, store)
+    found = versions.locate(name, recipe, overrides=overrides, store=store, lock=lock)
     return trials.trial(found, TrialSettings(**size), next(folders), next(folders), tell)
 
 

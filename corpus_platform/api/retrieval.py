@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from corpus_platform.api import Location, Where
+from corpus_platform.api import Among, Location, Where
 from corpus_platform.insight import search as searching
 from corpus_platform.insight import versions
 from corpus_platform.insight.ledger import Ledger
@@ -33,8 +33,8 @@ def leaks(
     *,
     fields: Sequence[str] = (),
     paraphrases: searching.Paraphrases | None = None,
-    store: Location | None = None,
+    **among: Unpack[Among],
 ) -> dict[str, Any]:
     """The items of an evaluation set that a release's training text holds; `found` counts them."""
-    found = versions.locate(Path(name), None, store)
+    found = versions.locate(Path(name), **among)
     return searching.leaks(found, path, fields=fields, paraphrases=paraphrases)
