@@ -2,21 +2,21 @@
 
 from typing import Any, Unpack
 
-from corpus_platform.api import Location, Where
-from corpus_platform.insight import (
-    collecting,
-    comparing,
-    versions,
-)
+from corpus_platform.api import Among, Location, Where
+from corpus_platform.insight import collecting, comparing, versions
 from corpus_platform.stages.graph import Graph
 from corpus_platform.store.releases import Release
 
 
-def release(
-    name: Location, *, recipe: Location | None = None, store: Location | None = None
-) -> Release:
+def release(name: Location, **among: Unpack[Among]) -> Release:
     """A release by its folder, by a recipe (the current one), or by its version."""
-    return versions.locate(name, recipe, store)
+    return versions.locate(name, **among)
+
+
+def report(name: Location, **among: Unpack[Among]) -> dict[str, Any]:
+    """A release's figures, and under `report` where its page is."""
+    found = release(name, **among)
+    return {"report": str(found.page)} | found.report
 
 
 def releases(recipe: Location, **where: Unpack[Where]) -> list[dict[str, Any]]:
@@ -24,15 +24,9 @@ def releases(recipe: Location, **where: Unpack[Where]) -> list[dict[str, Any]]:
     return versions.listing(Graph.open(recipe, **where).shelf)
 
 
-def diff(
-    before: Location,
-    after: Location,
-    *,
-    recipe: Location | None = None,
-    store: Location | None = None,
-) -> dict[str, Any]:
+def diff(before: Location, after: Location, **among: Unpack[Among]) -> dict[str, Any]:
     """What changed between two releases."""
-    return comparing.compare(*(versions.locate(name, recipe, store) for name in (before, after)))
+    return comparing.compare(*(release(name, **among) for name in (before, after)))
 
 
 def rollback(recipe: Location, version: str | None = None, **where: Unpack[Where]) -> Release:
@@ -40,11 +34,9 @@ def rollback(recipe: Location, version: str | None = None, **where: Unpack[Where
     return versions.roll_back(Graph.open(recipe, **where).shelf, version)
 
 
-def verify(
-    name: Location, *, recipe: Location | None = None, store: Location | None = None
-) -> dict[str, Any]:
+def verify(name: Location, **among: Unpack[Among]) -> dict[str, Any]:
     """`faults` names each file that is missing, altered or unlisted."""
-    found = versions.locate(name, recipe, store)
+    found = release(name, **among)
     return {
         "release": str(found.path),
         "files": len(found.config["files"]),

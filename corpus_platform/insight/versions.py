@@ -9,15 +9,20 @@ from corpus_platform.store.releases import CONFIG, Release, Shelf
 from corpus_platform.store.store import Store
 
 
-def locate(name: str | Path, recipe: str | Path | None, store: str | Path | None) -> Release:
+def locate(
+    name: str | Path,
+    recipe: str | Path | None = None,
+    store: str | Path | None = None,
+    **where: Any,
+) -> Release:
     """`name` is a release's folder, a recipe (for its current release), or a version."""
     path = Path(name)
     if (path / CONFIG).exists():
         return Release(path.resolve())
     if path.is_file():
-        return Graph.open(path, store=store).shelf.find("current")
+        return Graph.open(path, store=store, **where).shelf.find("current")
     if recipe:
-        return Graph.open(recipe, store=store).shelf.find(str(name))
+        return Graph.open(recipe, store=store, **where).shelf.find(str(name))
     opened = Store.open(store or ".corpus")
     found, failures = [], []
     for shelf in shelves(opened):
