@@ -26,7 +26,7 @@ from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt, Stored
 
 # Up to this many senders, or this many partitions, need no relay. A relay reads as many parts.
-FAN = 64
+FAN = 128
 # A relay holds this much as stored, unless a single part is larger.
 _RELAY_BYTES = 96 << 20
 _PARTITION = "partition"
@@ -99,7 +99,9 @@ class Exchange:
                 if a < b:
                     own = table if b - a == len(table) else table.take(order[a:b])
                     if (end := min(first + self.step, self.end)) > first + 1:
-                        own = own.append_column(_PARTITION, [partitions[order[a:b]]])
+                        own = own.append_column(
+                            _PARTITION, [partitions[order[a:b]].astype(np.int32)]
+                        )
                     data = _encode(own)
                     parts.append((first, end, digest_bytes(data), len(data), b - a))
                     yield data
