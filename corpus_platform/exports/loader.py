@@ -13,12 +13,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpus_platform.core.errors import CorpusError, InputError, suggest
+from corpus_platform.core.errors import InputError, suggest
+from corpus_platform.core.extras import require_extra
 
-try:
-    import torch
-except ImportError as error:
-    raise CorpusError("The loader needs PyTorch: pip install 'corpus-platform[torch]'") from error
+require_extra("torch", "The loader")
+
+import torch  # noqa: E402
 
 IGNORED = -100
 _CONFIG, _FORMAT = "dataset_config.json", 1

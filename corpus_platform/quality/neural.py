@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from corpus_platform.core.compiled import F64, I64
-from corpus_platform.core.errors import InputError, RecipeError
+from corpus_platform.core.errors import InputError
+from corpus_platform.core.extras import EXTRAS, require_extra
 from corpus_platform.core.hub import hub_files, is_hub_name
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
@@ -22,12 +23,8 @@ _MAX_PADDING = 0.05
 
 
 def library_versions() -> list[str]:
-    try:
-        return [importlib.metadata.version(name) for name in ("torch", "transformers")]
-    except importlib.metadata.PackageNotFoundError as error:
-        raise RecipeError(
-            "quality.perplexity.neural needs an extra: pip install 'corpus-platform[neural]'"
-        ) from error
+    require_extra("neural", "quality.perplexity.neural")
+    return [importlib.metadata.version(name) for name in EXTRAS["neural"]]
 
 
 def model_files(name: str, base: Path) -> list[Path]:

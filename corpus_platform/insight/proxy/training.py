@@ -6,14 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.exports.loader import IGNORED, PackedDataset
 from corpus_platform.insight.locating import pieces_in, rows_of_step
 from corpus_platform.insight.proxy.settings import HEAD_WIDTH, TrialSettings
 from corpus_platform.store.releases import Release
-
-# After the loader, which names the extra if it is missing.
-import torch  # isort: skip
 
 _WARM_UP_SHARE = 0.1
 _SPIKE_WINDOW, _SPIKE_NATS, _SPIKE_DEVIATIONS = 10, 0.5, 4
