@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
 from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.extras import require_extra
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.insight import tokenizers, versions
 from corpus_platform.insight.proxy.settings import TrialSettings
@@ -45,6 +46,7 @@ def trial(
     **size: Any,
 ) -> dict[str, Any]:
     """Train a small GPT on a release. `size` takes the fields of `TrialSettings`."""
+    require_extra("neural", "Trial training")
     from corpus_platform.insight.proxy import trials
 
     folders = (Path(folder) if folder else None for folder in (output, resume))
@@ -65,6 +67,7 @@ def ablate(
     **size: Any,
 ) -> dict[str, Any]:
     """Compare named variants with the recipe. Their releases are filed under `<name>.ablation`."""
+    require_extra("neural", "An ablation")
     from corpus_platform.insight.proxy import trials
 
     if seeds < 2 or trials.BASELINE in variants:
@@ -83,10 +86,13 @@ def evaluate(
     model: Location, recipe: Location, *, documents: int = 200, **where: Unpack[Where]
 ) -> dict[str, Any]:
     """Score a causal model on the current release's held-out sets and the recipe's benchmarks."""
+    require_extra("neural", "Evaluating a model")
     from corpus_platform.insight.proxy import evaluating
 
     graph = Graph.open(recipe, **where)
-    texts = evaluating.held_out_texts(graph.shelf.find("current"), documents)
+    release = graph.shelf.find("current")
+    evaluating.refuse_leaks(release, graph)
+    texts = evaluating.held_out_texts(release, documents)
     if not texts and not graph.recipe.benchmarks:
         raise CorpusError(
             "Nothing to evaluate on: the recipe has neither `holdout` nor `benchmarks`."

@@ -8,6 +8,7 @@ from corpus_platform.api import Among, Location, Where
 from corpus_platform.insight import search as searching
 from corpus_platform.insight import versions
 from corpus_platform.insight.ledger import Ledger
+from corpus_platform.leakage.settings import ItemFields
 from corpus_platform.stages.graph import Graph
 from corpus_platform.store.releases import Release
 
@@ -37,4 +38,5 @@ def leaks(
 ) -> dict[str, Any]:
     """The items of an evaluation set that a release's training text holds; `found` counts them."""
     found = versions.locate(Path(name), **among)
-    return searching.leaks(found, path, fields=fields, paraphrases=paraphrases)
+    given = ItemFields(question=list(fields))
+    return searching.leaks(found, Path(path).name, searching.files_at(path), given, paraphrases)

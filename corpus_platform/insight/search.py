@@ -56,7 +56,7 @@ def search(
         raise InputError("Give a query or an evaluation set (--items), and not both.")
     if query is None:
         name = Path(str(items)).name
-        table = read_items(name, _files(str(items)), ItemFields(question=list(fields)))
+        table = read_items(name, files_at(str(items)), ItemFields(question=list(fields)))
         names, queries = table["item"].to_pylist(), _as_queries(table)
     elif not any(map(str.isalnum, query)):
         raise InputError("The query has no words.")
@@ -80,7 +80,11 @@ def search(
 
 
 def leaks(
-    release: Release, path: str | Path, *, fields: Sequence[str], paraphrases: Paraphrases | None
+    release: Release,
+    name: str,
+    item_files: dict[str, Path],
+    fields: ItemFields,
+    paraphrases: Paraphrases | None = None,
 ) -> dict[str, Any]:
     """The items that the release's training text holds."""
     stored = release.config["recipe"]
@@ -88,10 +92,7 @@ def leaks(
         {"name": "leaks", "sources": {"none": "none"}}
         | {key: stored[key] for key in ("cleaning", "pii")}
     )
-    given = ItemFields(question=list(fields))
-    items, counts = checkable_items(
-        Path(path).name, _files(str(path)), given, recipe.cleaning, recipe.pii
-    )
+    items, counts = checkable_items(name, item_files, fields, recipe.cleaning, recipe.pii)
     files = document_files(release)[TRAIN]
 
     def documents() -> Iterator[pa.Table]:
@@ -121,8 +122,8 @@ def leaks(
     return {"release": release.version, "bytes": searched, **counts, **found}
 
 
-def _files(path: str) -> dict[str, Path]:
-    return find_item_files(Path(path).name, [path], Path.cwd())
+def files_at(path: str | Path) -> dict[str, Path]:
+    return find_item_files(Path(path).name, [str(path)], Path.cwd())
 
 
 def _as_queries(items: pa.Table) -> list[str]:

@@ -1,7 +1,7 @@
 """The `benchmarks` and `overlap` stages."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from corpus_platform.cleaning.prepare import prepare
 from corpus_platform.cleaning.settings import CleaningSettings
 from corpus_platform.core.arrays import numbers, whole
 from corpus_platform.core.errors import InputError
+from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.settings import Resource
 from corpus_platform.leakage.index import MIN_UNITS, Index, is_checkable
 from corpus_platform.leakage.items import ITEMS, find_item_files, read_items
@@ -96,6 +97,11 @@ def checkable_items(
     return kept, {"items": len(items), "indexed": len(kept), "too_short": len(items) - len(kept)}
 
 
+def benchmark_digest(files: Iterable[Resource], fields: ItemFields) -> str:
+    """Names the items that a release was checked against."""
+    return digest_value([[file.digest for file in files], fields.model_dump()])
+
+
 def gather_items(
     out: Output,
     *,
@@ -108,7 +114,8 @@ def gather_items(
     tables, stats = [], {}
     for name, own in files.items():
         paths = {file: resource.path for file, resource in own.items()}
-        table, stats[name] = checkable_items(name, paths, fields[name], cleaning, pii, models)
+        table, counts = checkable_items(name, paths, fields[name], cleaning, pii, models)
+        stats[name] = counts | {"digest": benchmark_digest(own.values(), fields[name])}
         tables.append(table)
     out.write_table(_ITEMS, pa.concat_tables(tables))
     return stats

@@ -83,6 +83,17 @@ def test_evaluate_agrees_with_the_trial_and_scores_answers(trained):
     assert free["answer_bits_per_byte"] < quiz["answer_bits_per_byte"] + 2 < 8
 
 
+def test_a_benchmark_that_the_release_trains_on_is_not_scored(trained):
+    [seen] = trained.query("select text from documents where split = 'train' order by id limit 1")
+    late = {"benchmarks.open": "late.jsonl"}
+    trained.write("late.jsonl", [{"question": seen["text"], "answer": "yes"}])
+    with pytest.raises(CorpusError, match=r"`open`: release \w+ trains on 1 of its items"):
+        corpus_platform.evaluate(trained.model, trained.recipe, overrides=late)
+    trained.write("late.jsonl", [{"question": english("unseen"), "answer": "yes"}])
+    result = corpus_platform.evaluate(trained.model, trained.recipe, documents=1, overrides=late)
+    assert result["benchmarks"]["open/late.jsonl"]["items"] == 1
+
+
 def test_an_ablation_tells_a_real_loss_from_noise(trained):
     current = corpus_platform.release(trained.recipe)
     variants = {"english only": ["languages=en"], "same": ["sources.data.license=MIT"]}

@@ -11,8 +11,12 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
+from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.settings import Resource
+from corpus_platform.insight.search import leaks
 from corpus_platform.leakage.items import find_item_files, read_items
-from corpus_platform.quality.neural import NeuralScorer, library_versions, model_files
+from corpus_platform.quality.neural import NeuralScorer, model_files
+from corpus_platform.stages.benchmarks import benchmark_digest
 from corpus_platform.stages.curated import TRAIN
 from corpus_platform.stages.graph import Graph
 from corpus_platform.store.releases import Release
@@ -25,7 +29,6 @@ HeldOut = dict[str, list[str]]
 
 
 def open_model(name: str | Path) -> NeuralScorer:
-    library_versions()
     return NeuralScorer(model_files(str(name), Path())[0].parent, _WINDOW)
 
 
@@ -58,6 +61,21 @@ def bits_per_byte(model: NeuralScorer, texts: HeldOut) -> dict[str, float]:
 
 def _bits(nats: float, texts: list[str]) -> float:
     return round(float(nats) / math.log(2) / sum(len(text.encode()) for text in texts), 4)
+
+
+def refuse_leaks(release: Release, graph: Graph) -> None:
+    """Its build removed the benchmarks that it knew. New and edited ones are looked for now."""
+    removed = {own["digest"] for own in (release.report.get("benchmarks") or {}).values()}
+    for name, benchmark in graph.recipe.benchmarks.items():
+        files = find_item_files(name, benchmark.path, graph.project.folder)
+        if benchmark_digest(map(Resource.of, files.values()), benchmark.fields) in removed:
+            continue
+        if found := leaks(release, name, files, benchmark.fields)["found"]:
+            raise CorpusError(
+                f"Benchmark `{name}`: release {release.version} trains on {found:,} of its items, "
+                "so a score would mislead. `corpus leaks` lists them. Remove those items, or "
+                "build again and train on the new release."
+            )
 
 
 def benchmark_scores(model: NeuralScorer, graph: Graph, limit: int) -> dict[str, dict[str, Any]]:
