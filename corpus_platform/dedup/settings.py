@@ -24,8 +24,8 @@ class PassageSettings(Settings):
 
     paragraph_words: int = Field(default=20, ge=5, le=1000)
     """A line of this many words is cut if an earlier document has it."""
-    span_words: int = Field(default=30, ge=5, le=1000)
-    """So is a run of sentences of this many words, wherever it stands."""
+    span_words: int = Field(default=30, ge=1, le=1000)
+    """So is a run of sentences of this many words, wherever it stands. 1 means any sentence."""
     min_pages: int = Field(default=10, ge=2, le=10**9)
     """Shorter lines, such as menus and footers, are cut once this many documents have them."""
     stub_words: int = Field(default=20, ge=1, le=10_000)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus_platform.core.errors import CorpusError, InputError
+from corpus_platform.core.errors import InputError
+from corpus_platform.core.extras import require_extra
 from corpus_platform.core.hub import hub_files, is_hub_name
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -16,13 +17,10 @@ class Embedder:
     """A transformer's mean token vector. `model` is a folder, or a name on the hub."""
 
     def __init__(self, model: str) -> None:
-        try:
-            import torch
-            import transformers
-        except ImportError as error:
-            raise CorpusError(
-                "Finding paraphrases needs: pip install 'corpus-platform[neural]'"
-            ) from error
+        require_extra("neural", "Finding paraphrases")
+        import torch
+        import transformers
+
         folder = Path(model).expanduser()
         if not folder.is_dir() and is_hub_name(model):
             folder = hub_files(model, _FILES)
