@@ -29,6 +29,8 @@ class TokenizerSettings(Settings):
     """`split` gives each digit a token. With `whole`, a common number such as 1000 gets one."""
     byte_fallback: bool = True
     """Spell a rare character in bytes. If false it becomes `<unk>`, and is lost."""
+    rare_token: str | None = None
+    """Without `byte_fallback`, a token such as `<rare>` that stands for them, and not `<unk>`."""
     special_tokens: Annotated[list[str], BeforeValidator(as_list), Field(max_length=10_000)] = []
     """Control tokens to reserve, such as `<|im_start|>`. No text is ever encoded as one."""
     sample_bytes: Count | None = None
@@ -56,6 +58,10 @@ class TokenizerSettings(Settings):
             raise ValueError(
                 f"`{'extend' if self.extend else 'eos_token'}` applies only with `from`"
             )
+        taken = (*RESERVED_TOKENS, *self.special_tokens)
+        if self.rare_token and (self.byte_fallback or self.rare_token in taken):
+            raise ValueError("`rare_token` needs `byte_fallback: false`, and a name of its own")
+        self._unlike_words([self.rare_token] if self.rare_token else [])
         if self.vocab_size - len(self.special_tokens) < 300:
             raise ValueError("`special_tokens` leave fewer than 300 of `vocab_size` for text")
         return self

@@ -9,7 +9,7 @@ from corpus_platform.core.arrays import TEXT, text_buffers
 from corpus_platform.core.compiled import F64, I64, U64
 from corpus_platform.core.hashing import lottery
 from corpus_platform.core.shuffling import enumerate_repeats
-from corpus_platform.tokenizing.conversion import parse_model
+from corpus_platform.tokenizing.conversion import SPACE_MARK, parse_model
 from corpus_platform.tokenizing.settings import RESERVED_TOKENS, TokenizerSettings
 
 # Texts are sampled by chunk, so that one book neither swamps the sample nor misses it.
@@ -43,7 +43,9 @@ def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
     chunks, coverage = _fit_alphabet(chunks, (settings.vocab_size - reserved) * 2 // 3)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(chunks),
+        # Without a piece for the space, it would be spelt as the bytes of U+2581.
+        sentence_iterator=iter([*chunks, " "]),
+        required_chars=SPACE_MARK,
         model_writer=model,
         model_type=settings.algorithm,
         vocab_size=settings.vocab_size,
@@ -51,7 +53,8 @@ def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
         character_coverage=coverage,
         byte_fallback=settings.byte_fallback,
         split_digits=settings.digits == "split",
-        control_symbols=settings.special_tokens,
+        control_symbols=[*settings.special_tokens, *["<unk>"] * bool(settings.rare_token)],
+        unk_piece=settings.rare_token or "<unk>",
         # The trainer never makes a piece of a tab.
         user_defined_symbols=[] if settings.byte_fallback else ["\t"],
         # SentencePiece's defaults would rewrite punctuation, drop spaces and skip long lines.

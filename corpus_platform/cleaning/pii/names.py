@@ -8,6 +8,7 @@ from typing import Any
 
 from corpus_platform.cleaning.pii.settings import Kind, Span
 from corpus_platform.core.errors import InputError, RecipeError
+from corpus_platform.core.extras import require_extra
 from corpus_platform.core.hub import hub_files, is_hub_name
 from corpus_platform.core.settings import Resource
 
@@ -22,6 +23,7 @@ class NameModel:
 
     @classmethod
     def find(cls, name: str, folder: Path) -> "NameModel":
+        require_extra("neural", "pii.name_models")
         path = folder / Path(name).expanduser()
         if not path.is_dir() and is_hub_name(name):
             path = hub_files(name, _FILES)
@@ -54,13 +56,8 @@ def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
 
 @functools.cache
 def _tagger(folder: Path) -> Any:
-    try:
-        import torch  # noqa: F401
-        import transformers
-    except ImportError as error:
-        raise RecipeError(
-            "`pii.name_models` needs PyTorch: pip install 'corpus-platform[neural]'"
-        ) from error
+    import transformers
+
     load: Any = transformers.pipeline
     tagger = load(
         "token-classification", str(folder), aggregation_strategy="simple", stride=_OVERLAP_TOKENS
