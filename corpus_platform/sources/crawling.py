@@ -1,6 +1,5 @@
 """A crawl of one's own, written as WARC."""
 
-import importlib.util
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.extras import require_extra
 from corpus_platform.core.files import draft_beside
 
 USER_AGENT = "corpus-platform"
@@ -49,8 +49,7 @@ def crawl(
 ) -> Crawl:
     """Follow links from these pages, on their hosts alone and as robots.txt allows."""
     path = Path(output).absolute()
-    if not all(map(importlib.util.find_spec, ("scrapy", "warcio"))):
-        raise CorpusError("Crawling needs an extra: pip install 'corpus-platform[crawl]'")
+    require_extra("crawl", "Crawling")
     for url in urls or [""]:
         if not host_of(url):
             raise CorpusError(f"Expected a URL that starts with https:// or http://; got {url!r}.")
