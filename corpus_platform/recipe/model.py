@@ -54,12 +54,15 @@ class Recipe(Settings):
     sources: dict[Name, Annotated[Source, short_for("path")]] = Field(min_length=1)
     cleaning: Switch[CleaningSettings] = CleaningSettings()
     pii: Switch[PiiSettings] = PiiSettings()
+    """Masking personal data."""
     language: Section[LanguageSettings] = LanguageSettings()
     signals: Annotated[list[PluginEntry], BeforeValidator(as_list)] = []
     """Plug-in signals."""
     rules: Switch[RuleSettings] = RuleSettings()
+    """Bounds on [signals](signals.md), merged over the defaults."""
     quality: Switch[QualitySettings] = QualitySettings()
     block: Section[BlockSettings] = BlockSettings()
+    """Domains, URLs and words to drop."""
     takedown: Entries = []
     """Ids and URLs to remove with their copies: a file's name, or a list."""
     dedup: Switch[DedupSettings] = DedupSettings()
@@ -77,6 +80,7 @@ class Recipe(Settings):
     ] = ["jsonl", "parquet"]
     """Without a tokenizer, only `jsonl` is written."""
     checks: Section[CheckSettings] = CheckSettings()
+    """The rates to expect, and which checks block a release."""
     orchestration: Section[OrchestrationSettings] = Field(OrchestrationSettings(), exclude=True)
 
     @field_serializer("takedown", "block", mode="wrap")

@@ -1,33 +1,35 @@
-"""docs/recipe.md, from the settings' models: `python -m corpus_platform.recipe.reference`."""
+"""The manual's generated pages: `python -m corpus_platform.recipe.reference docs`."""
 
-import ast
-import inspect
+import re
+import sys
 from collections.abc import Iterator
-from itertools import pairwise
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import orjson
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from corpus_platform.core.settings import Settings
 from corpus_platform.filtering.catalog import SIGNALS
+from corpus_platform.filtering.defaults import default_layers
+from corpus_platform.recipe.describing import meanings, one_line, plain_default
 from corpus_platform.recipe.explaining import models_in
 from corpus_platform.recipe.model import Recipe
 
-_INTRODUCTION = """\
+_RECIPE = """\
 # The recipe
 
-A recipe is a YAML file, and its paths start from its own folder. Only `sources` is required.
+A recipe is a YAML file, and its paths start from its own folder. To look a setting up by what it
+does, see [capabilities](capabilities.md).
 
 ```yaml
 sources:
-  news: {path: data/news/*.jsonl.zst, domain: news, level: curated}
+  news: {path: data/news/*.jsonl, domain: news, level: curated}
   crawl: data/crawl
 rules:
   chars: {min: 100}
 mix:
-  weights: {news: 0.3, web: 0.7}
+  weights: {news: 0.3, rest: 0.7}
 ```
 
 - `false` turns a section off, where its table says so.
@@ -35,75 +37,104 @@ mix:
 - `--set key.path=value` overrides any value for one command.
 - An unknown key is an error that gives the line and the nearest known key.
 - A recipe may have up to 4 MiB, 20 levels and 500,000 values.
+
+## In an editor
+
+`corpus init` writes a JSON Schema beside the recipe, and names it in the recipe's first line. An
+editor with the YAML language server, such as VS Code with its YAML extension, then completes and
+explains keys. For a recipe of your own, or after an upgrade, write the file and add the line:
+
+```sh
+corpus schema > .recipe.schema.json
+```
+
+```text
+# yaml-language-server: $schema=.recipe.schema.json
+```
+
+The schema knows keys, kinds of value and choices, each in its usual spelling. `corpus plan` checks
+the rest.
+"""
+_SIGNALS = """\
+# Signals
+
+Every document is measured once. Each signal is a column of the [ledger](questions.md), and a
+[rule](rules.md) can bound any of them. A [plug-in](plugins.md#signals) adds your own.
+
+```yaml
+rules:
+  chars: {min: 100, max: 5000}
+  duplicate_line_ratio: {max: 40%}
+  stop_words: false
+```
+
+A **unit** is a word, or one Chinese character. The last three columns are the default bounds, with
+English before Chinese where they differ. *Prose* is a source with a domain other than `web`, or a
+`level` above `raw`; [layers](rules.md#layers) has the details.
+
+| Signal | Measures | Prose | Raw web | Code, math |
+|---|---|---|---|---|
 """
 
-
-def reference() -> str:
-    """`make docs` writes this page, and a test holds it to the models."""
-    signals = (f"| `{name}` | {meaning} |" for name, meaning in SIGNALS.items())
-    heading = [
-        "## Signals",
-        "",
-        "A rule can bound any of these.",
-        "",
-        "| Signal | Measures |",
-        "|---|---|",
-    ]
-    return "\n".join([_INTRODUCTION, *_section(Recipe, (), set()), *heading, *signals]) + "\n"
+Places = dict[type[BaseModel], str]
 
 
-def _section(model: type[BaseModel], place: tuple[str, ...], seen: set[type]) -> Iterator[str]:
+def pages() -> dict[str, str]:
+    """`make docs` writes these, and a test holds them to the models."""
+    places = dict(_places(Recipe, (), set()))
+    sections = (line for model in places for line in _section(model, places))
+    return {
+        "recipe.md": "\n".join([_RECIPE, *sections]),
+        "signals.md": _SIGNALS + "".join(map(_signal, SIGNALS)),
+    }
+
+
+def _places(
+    model: type[BaseModel], place: tuple[str, ...], seen: set[type]
+) -> Iterator[tuple[type[BaseModel], str]]:
+    """Each model, with the first key that holds it."""
     seen.add(model)
-    yield from (
-        f"## `{'.'.join(place)}`" if place else "## Top level",
-        "",
-        _line(model.__doc__),
-        "",
-    )
-    yield from ("| Key | Default | Meaning |", "|---|---|---|")
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    docstrings = _docstrings(model)
+    yield model, ".".join(place)
     for name, field in model.model_fields.items():
-        meaning = _meaning(field, docstrings.get(name, ""))
-        yield f"| `{field.alias or name}` | {_default(field)} | {meaning} |"
-    yield ""
-    for name, field in fields.items():
         for inner in models_in(field.annotation):
             if inner not in seen:
                 is_named = get_origin(field.annotation) is dict
-                yield from _section(inner, (*place, name, *["<name>"] * is_named), seen)
+                own = (*place, field.alias or name, *["<name>"] * is_named)
+                yield from _places(inner, own, seen)
 
 
-def _docstrings(model: type[BaseModel]) -> dict[str, str]:
-    """Pydantic can collect these, but then every command pays for parsing the source."""
-    found = {}
-    for base in reversed(model.__mro__[: model.__mro__.index(Settings)]):
-        [definition] = ast.parse(inspect.getsource(base)).body
-        for pair in pairwise(ast.iter_child_nodes(definition)):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
-                    found[name] = text
-    return found
+def _section(model: type[BaseModel], places: Places) -> Iterator[str]:
+    heading = f"## `{places[model]}`" if places[model] else "## Top level"
+    yield from (heading, "", one_line(model.__doc__), "")
+    yield from ("| Key | Default | Meaning |", "|---|---|---|")
+    described = meanings(model)
+    for name, field in model.model_fields.items():
+        key = f"`{field.alias or name}`"
+        meaning = described.get(name, "")
+        if inner := next(models_in(field.annotation), None):
+            key = f"[{key}](#{re.sub('[.<>]', '', places[inner])})"
+            meaning = meaning or re.split(r"(?<=\.) ", one_line(inner.__doc__))[0]
+        yield f"| {key} | {_default(field)} | {_meaning(field, meaning)} |"
+    yield ""
 
 
 def _default(field: FieldInfo) -> str:
-    value = None if field.is_required() else field.get_default(call_default_factory=True)
-    if value is None or value in ({}, []) or isinstance(value, BaseModel):
-        return ""
-    return f"`{orjson.dumps(value, default=str).decode().replace(chr(34), '').replace(',', ', ')}`"
+    if (value := plain_default(field)) is None:
+        return "required" * (field.is_required() and field is not Recipe.model_fields["name"])
+    if isinstance(value, list):
+        return f"`[{', '.join(value)}]`"
+    return f"`{orjson.dumps(value).decode().strip(chr(34))}`"
 
 
 def _meaning(field: FieldInfo, docstring: str) -> str:
     choices = ", ".join(
         f"`{str(c).lower() if isinstance(c, bool) else c}`" for c in _choices(field.annotation)
     )
+    is_switch = isinstance(field.default, BaseModel) and type(None) in get_args(field.annotation)
     parts = [
-        _line(docstring),
-        f"Values: {choices}." if "," in choices else "",
-        "See its table." if any(models_in(field.annotation)) and not docstring else "",
-        "`false` turns it off."
-        if isinstance(field.default, BaseModel) and type(None) in get_args(field.annotation)
-        else "",
+        docstring,
+        f"Values: {choices}." * ("," in choices),
+        "`false` turns it off." * is_switch,
     ]
     return " ".join(filter(None, parts)).replace("|", "\\|")
 
@@ -116,9 +147,23 @@ def _choices(annotation: Any) -> Iterator[Any]:
             yield from _choices(argument)
 
 
-def _line(text: str | None) -> str:
-    return " ".join((text or "").split())
+def _signal(name: str) -> str:
+    cells = [f"`{name}`", SIGNALS[name]]
+    for domain in ("news", "web", "code"):
+        english, chinese = (_bounds(name, language, domain) for language in ("en", "zh"))
+        cells.append(english if english == chinese else f"{english or 'any'}; {chinese or 'any'}")
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _bounds(name: str, language: str, domain: str) -> str:
+    layers = default_layers(language, domain, raw_web=domain == "web")
+    ends = {end: value for layer in layers for end, value in layer.get(name, {}).items()}
+    low, high = ends.get("min"), ends.get("max")
+    if low is not None and high is not None:
+        return f"{low:g} to {high:g}"
+    return f"≥ {low:g}" if low is not None else f"≤ {high:g}" if high is not None else ""
 
 
 if __name__ == "__main__":
-    print(reference(), end="")
+    for page, text in pages().items():
+        (Path(sys.argv[1]) / page).write_text(text)

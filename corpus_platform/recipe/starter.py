@@ -12,11 +12,15 @@ import yaml
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.files import write_atomically
 from corpus_platform.core.formatting import short_bytes
+from corpus_platform.recipe.schema import schema_text
 from corpus_platform.sources.discovery import AnyFile, Finder
 from corpus_platform.sources.remote import is_url, without_secrets
 
+# Hidden, so that a source in the same folder does not take it for data.
+_SCHEMA_FILE = ".recipe.schema.json"
 _HEAD = """\
-# `corpus build` makes a release from this recipe. Lines that start with # show the defaults.
+# yaml-language-server: $schema={schema}
+# `corpus build` makes a release from this recipe. Lines that start with # show what to set.
 name: {name}
 # seed: 0
 # usage: research               # `commercial` refuses sources without a licence that allows it
@@ -54,7 +58,7 @@ def write_starter(
         raise RecipeError(f"{output} exists. Choose another --output, or replace it with --force.")
     folder = output.absolute().parent
     sources: dict[str, str] = {}
-    blocks = [_HEAD.format(name=_quoted(_as_name(folder.name)))]
+    blocks = [_HEAD.format(schema=_SCHEMA_FILE, name=_quoted(_as_name(folder.name)))]
     for given in paths:
         for path, files in _sources_under(str(given), folder).items():
             parts = Path(without_secrets(path) if is_url(path) else os.path.normpath(folder / path))
@@ -71,6 +75,7 @@ def write_starter(
                 _SOURCE.format(name=_quoted(name), path=_quoted(sources[name]), files=extent)
             )
     write_atomically(output, "".join([*blocks, _TAIL]).encode())
+    write_atomically(output.with_name(_SCHEMA_FILE), schema_text())
     return sources
 
 

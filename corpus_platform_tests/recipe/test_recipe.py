@@ -2,7 +2,7 @@ import pytest
 
 from corpus_platform import CorpusError
 from corpus_platform.recipe.project import load_project
-from corpus_platform.recipe.reference import reference
+from corpus_platform.recipe.reference import pages
 from corpus_platform_tests.prose import bilingual, english
 from corpus_platform_tests.workspace import DEMO
 
@@ -104,8 +104,9 @@ def test_overrides(workspace):
         load(workspace, SOURCES, ["pack.seqlen=8"])
 
 
-def test_the_manual_lists_todays_keys():
-    assert (DEMO.parent.parent / "docs/recipe.md").read_text() == reference(), "run `make docs`"
+def test_the_manual_lists_todays_keys_and_signals():
+    for name, text in pages().items():
+        assert (DEMO.parent.parent / "docs" / name).read_text() == text, "run `make docs`"
 
 
 def test_a_release_does_not_publish_what_was_to_be_removed(workspace):
