@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from corpus_platform.api.retrieval import leaks, search
     from corpus_platform.core.errors import CorpusError
     from corpus_platform.core.plugins import Signal
+    from corpus_platform.recipe.schema import schema
     from corpus_platform.sources.crawling import crawl
     from corpus_platform.sources.plugin import Reader
     from corpus_platform.stages.building import BlockedError
@@ -79,6 +80,7 @@ __all__ = [
     "review",
     "review_summary",
     "rollback",
+    "schema",
     "search",
     "sweep",
     "trial",
@@ -95,6 +97,7 @@ _NAMES = {
     "api.retrieval": "search leaks",
     "core.errors": "CorpusError",
     "core.plugins": "Signal",
+    "recipe.schema": "schema",
     "sources.crawling": "crawl",
     "sources.plugin": "Reader",
     "stages.building": "BlockedError",

@@ -20,6 +20,7 @@ from corpus_platform.cli import (
     query,
     releases,
     review,
+    schema,
     search,
     tokenizer,
     trial,
@@ -40,6 +41,7 @@ app = typer.Typer(
 )
 for command in (
     init.init,
+    schema.schema,
     crawl.crawl,
     plan.plan,
     build.build,
