@@ -38,7 +38,7 @@ lint: .venv/.installed-extras
 	$(BIN)/lint-imports --no-cache
 
 docs: install
-	$(BIN)/python -m corpus_platform.recipe.reference > docs/recipe.md
+	$(BIN)/python -m corpus_platform.recipe.reference docs
 
 # Pin what is installed now.
 constraints:
