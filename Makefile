@@ -6,7 +6,9 @@ SLOW := browser dagster deploy ray remote slow torch
 
 .PHONY: install demo test $(SLOW:%=test-%) lint docs constraints
 
+# Python may be told not to keep bytecode, which would cost each command half a second.
 install: .venv/.installed
+	$(BIN)/python -m compileall -q corpus_platform
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -24,11 +26,11 @@ install: .venv/.installed
 demo: install
 	$(BIN)/corpus build examples/demo/recipe.yaml
 
-test: .venv/.installed-dev
+test: install .venv/.installed-dev
 	$(PYTEST) --numprocesses 2 -m "not (browser or dagster or deploy or ray or remote or slow or torch)"
 
 # test-browser needs `chromium` on the PATH.
-$(SLOW:%=test-%): test-%: .venv/.installed-extras
+$(SLOW:%=test-%): test-%: install .venv/.installed-extras
 	$(PYTEST) -m $*
 
 lint: .venv/.installed-extras

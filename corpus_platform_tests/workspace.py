@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import yaml
 
 import corpus_platform
+from corpus_platform.core.files import files_under
 
 CORPUS = str(Path(sys.executable).with_name("corpus"))
 DEMO = Path(__file__).parent.parent / "examples" / "demo"
@@ -70,8 +71,8 @@ def ran(release):
 
 
 def data_files(release):
-    files = (path for path in release.path.glob("*/**/*") if path.is_file())
-    return {str(path.relative_to(release.path)): path.read_bytes() for path in files}
+    names = (name for name in files_under(release.path) if "/" in name)
+    return {name: (release.path / name).read_bytes() for name in names}
 
 
 def released_documents(release, split="train"):

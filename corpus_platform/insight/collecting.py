@@ -1,47 +1,49 @@
 """Freeing what no kept release and no current plan needs."""
 
 import functools
-import shutil
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.errors import StoreError
-from corpus_platform.core.files import draft_beside
+from corpus_platform.core.files import DRAFT, FileFacts, files_under, remove_files
+from corpus_platform.core.s3 import S3Path
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.insight.ledger import Ledger
-from corpus_platform.insight.versions import shelves
 from corpus_platform.stages import building, provenance
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.purging import REASON, add_purged
 from corpus_platform.stages.runner import Observer, Runner
-from corpus_platform.store.releases import Release
-from corpus_platform.store.store import Store
-from corpus_platform.store.stored import Stored
+from corpus_platform.store.publishing import Publication
+from corpus_platform.store.releases import CONFIG, Release, shelves
+from corpus_platform.store.store import SHIPPED, Store
+from corpus_platform.store.stored import RECEIPT, Stored
+
+_SWEPT = ("stages", "releases", SHIPPED)
 
 
 @dataclass(frozen=True)
 class Garbage:
     releases: list[Release]
-    outputs: list[Path]
-    """Task folders, and drafts that killed builds left."""
+    files: dict[str, FileFacts]
+    """By path in the store: those releases, task outputs, and what killed builds left."""
 
     def describe(self) -> dict[str, object]:
+        tasks = {tuple(name.split("/")[1:3]) for name in self.files if name.startswith("stages/")}
         return {
             "releases": [str(release.path) for release in self.releases],
-            "tasks": dict(Counter(folder.parent.name for folder in self.outputs)),
-            "bytes": _bytes_freed([*(release.path for release in self.releases), *self.outputs]),
+            "tasks": dict(Counter(stage for stage, _ in sorted(tasks))),
+            "bytes": _bytes_freed(self.files.values()),
         }
 
 
 def collect(graph: Graph, *, keep: int | None, purge: bool, delete: bool) -> dict[str, Any]:
     """Holds the store alone, so that no build is between writing an output and using it."""
-    if not graph.store.root.is_dir():
+    if not graph.store.format():
         raise StoreError(f"There is no store at {graph.store.root}.")
     taken_down = _taken_down(graph) if purge else []
     if taken_down and delete:
@@ -93,28 +95,53 @@ def _find_garbage(graph: Graph, doomed: list[Release]) -> Garbage:
     store = graph.store
     Runner(graph).run()
     needs = [provenance.keys_in_use(graph)]
-    for shelf in shelves(store):
-        needs += [
-            provenance.keys_of(release) for release in shelf.releases() if release not in doomed
-        ]
+    kept = [r for shelf in shelves(store) for r in shelf.releases() if r not in doomed]
+    needs += map(provenance.keys_of, kept)
     needed = {key for keys in needs for own in keys.values() for key in own}
     # Any lock file, anywhere, may name a trained thing.
-    needed |= {store.note(f"pins/{note.stem}") for note in store.root.glob("pins/*.json")}
-    unneeded = (folder for folder in store.root.glob("stages/*/*") if folder.name not in needed)
-    return Garbage(doomed, sorted([*unneeded, *store.root.glob("releases/*/.*.draft")]))
+    pins = (name.removesuffix(".json") for name in files_under(store.root / "pins"))
+    needed |= {store.note(f"pins/{digest}") for digest in pins}
+    doomed_folders = {(release.shelf.name, release.version) for release in doomed}
+
+    def is_garbage(name: str) -> bool:
+        match name.split("/"):
+            case [*_, last] if last.endswith(DRAFT):
+                return True
+            case ["stages", _, key, _, *_]:
+                return key not in needed
+            case ["releases", shelf, version, _, *_]:
+                # A local folder without a manifest is no draft, but perhaps a user's.
+                unfinished = f"releases/{shelf}/{version}/{CONFIG}" not in files
+                is_draft = version.endswith(DRAFT) or (unfinished and not store.is_local)
+                return is_draft or (shelf, version) in doomed_folders
+            case [top, *_]:
+                return top == SHIPPED
+        return False
+
+    files = {
+        f"{top}/{name}": facts
+        for top in _SWEPT
+        for name, facts in files_under(store.root / top).items()
+    }
+    return Garbage(doomed, {name: facts for name, facts in files.items() if is_garbage(name)})
 
 
 def _delete(store: Store, garbage: Garbage) -> None:
-    for folder in [*(release.path for release in garbage.releases), *garbage.outputs]:
-        # Renamed first, so that an interruption leaves no half of anything under its own name.
-        leaving = folder.rename(draft_beside(folder))
-        shutil.rmtree(leaving) if leaving.is_dir() else leaving.unlink()
+    # What says that a folder is complete goes first, so that an interruption leaves no half.
+    seals = {name for name in garbage.files if name.rpartition("/")[2] in (RECEIPT, CONFIG)}
+    for names in (seals, garbage.files.keys() - seals):
+        remove_files(store.root, names)
     for release in garbage.releases:
         (store.root / f"{provenance.note_name(release)}.json").unlink(missing_ok=True)
+        Publication(release).date_file.unlink(missing_ok=True)
+    if isinstance(store.root, S3Path):
+        for top in _SWEPT:
+            (store.root / top).abort_uploads()
 
 
-def _bytes_freed(folders: Iterable[Path]) -> int:
+def _bytes_freed(files: Collection[FileFacts]) -> int:
     """A file that a kept release shares is not freed."""
-    statuses = [path.stat() for folder in folders for path in folder.rglob("*") if path.is_file()]
-    links = Counter(status.st_ino for status in statuses)
-    return sum({s.st_ino: s.st_size for s in statuses if links[s.st_ino] == s.st_nlink}.values())
+    links = Counter(facts.inode for facts in files)
+    last = {facts.inode: facts.size for facts in files if links[facts.inode] == facts.links}
+    last.pop(None, None)
+    return sum(last.values()) + sum(facts.size for facts in files if facts.inode is None)

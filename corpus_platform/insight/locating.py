@@ -22,12 +22,16 @@ def _files(release: Release, split: str) -> Iterator[tuple[str, int, int]]:
         first += rows
 
 
+def _open(release: Release, name: str) -> pq.ParquetFile:
+    return pq.ParquetFile((release.path / name).open("rb", buffering=0), pre_buffer=False)
+
+
 def pieces_of(release: Release, identity: str) -> list[dict[str, Any]]:
     """Where a document's tokens lie. `row` counts through the split's files, from 0."""
     found = []
     for split in release.config["paths"].get("parquet", {}):
         for name, first, _ in _files(release, split):
-            file = pq.ParquetFile(release.path / name)
+            file = _open(release, name)
             ids = whole(file.read(["doc_ids"], use_threads=False)["doc_ids"])
             hits = np.flatnonzero(numbers(pc.equal(ids.values, identity)))
             rows = np.unique(np.searchsorted(numbers(ids.offsets), hits, "right") - 1)
@@ -47,7 +51,7 @@ def pieces_in(release: Release, split: str, row: int) -> list[dict[str, Any]]:
     files = list(_files(release, split))
     for name, first, rows in files:
         if first <= row < first + rows:
-            table = pq.ParquetFile(release.path / name).read(_PIECE_COLUMNS, use_threads=False)
+            table = _open(release, name).read(_PIECE_COLUMNS, use_threads=False)
             [columns] = table.slice(row - first, 1).to_pylist()
             return [
                 {"split": split, "file": name, "row": row, **piece} for piece in _pieces(columns)

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from corpus_platform.core.errors import StoreError
+from corpus_platform.core.files import place_of
 from corpus_platform.stages.graph import Graph
-from corpus_platform.store.releases import CONFIG, Release, Shelf
+from corpus_platform.store.releases import Release, Shelf, release_at, shelves
 from corpus_platform.store.store import Store
 
 
@@ -16,9 +17,11 @@ def locate(
     **where: Any,
 ) -> Release:
     """`name` is a release's folder, a recipe (for its current release), or a version."""
-    path = Path(name)
-    if (path / CONFIG).exists():
-        return Release(path.resolve())
+    path = place_of(name)
+    if release := release_at(path):
+        return release
+    if not isinstance(path, Path):
+        raise StoreError(f"There is no release at {path}.")
     if path.is_file():
         return Graph.open(path, store=store, **where).shelf.find("current")
     if recipe:
@@ -36,10 +39,6 @@ def locate(
         raise StoreError(f"Several recipes in {opened.root} have a release `{name}`. Add --recipe.")
     unknown = f"`{name}` is no release's folder, and {opened.root} holds no releases. Add --recipe."
     raise StoreError("\n".join(failures) or unknown)
-
-
-def shelves(store: Store) -> list[Shelf]:
-    return [Shelf(store, folder.name) for folder in sorted(store.root.glob("releases/*/"))]
 
 
 def is_blocked(release: Release) -> bool:

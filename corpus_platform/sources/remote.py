@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import BLOCK_BYTES, digest_stream, digest_value
+from corpus_platform.core.s3 import ObjectChangedError, S3Error, S3Path
 
 ATTEMPTS = 6
 """In a row, without progress."""
@@ -227,50 +228,29 @@ class Downloads:
                 url = page.links.get("next", {}).get("url")
         return entries
 
-    @functools.cached_property
-    def _s3(self) -> Any:
-        import boto3
-        import botocore.config
-
-        session = boto3.Session()
-        config = botocore.config.Config(
-            retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
-            signature_version=None if session.get_credentials() else botocore.UNSIGNED,
-        )
-        return session.client("s3", config=config)
-
     def _bucket(self, pattern: str) -> dict[str, RemoteFile]:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        bucket, _, path = pattern[len("s3://") :].partition("/")
-        try:
-            listing = self._s3.get_paginator("list_objects_v2")
-            pages = listing.paginate(Bucket=bucket, Prefix=fixed_part(path))
-            objects = [found for page in pages for found in page.get("Contents", [])]
-        except (BotoCoreError, ClientError) as error:
-            raise self._error(pattern, str(error).rstrip(".")) from error
+        with self._from_s3():
+            path = S3Path.parse(pattern)
+            objects = [(o["Key"], o["Size"], o["ETag"]) for o in path.objects(fixed_part(path.key))]
         return {
-            key: RemoteFile(f"s3://{bucket}/{key}", size, digest_value([etag, size]), etag)
-            for key, size, etag in ((o["Key"], o["Size"], o["ETag"]) for o in objects)
+            key: RemoteFile(str(S3Path(path.bucket, key)), size, digest_value([etag, size]), etag)
+            for key, size, etag in objects
             if not key.endswith("/")
         }
 
     def _from_bucket(self, file: RemoteFile, target: IO[bytes]) -> None:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        bucket, _, key = file.url[len("s3://") :].partition("/")
-        rest = {"Range": f"bytes={target.tell()}-"} if target.tell() else {}
-        try:
-            body = self._s3.get_object(Bucket=bucket, Key=key, IfMatch=file.etag, **rest)["Body"]
-        except (BotoCoreError, ClientError) as error:
-            if "PreconditionFailed" in str(error):
+        with self._from_s3():
+            try:
+                target.writelines(S3Path.parse(file.url).chunks(etag=file.etag or ""))
+            except (ObjectChangedError, FileNotFoundError) as error:
                 raise self._changed(file) from error
-            raise self._error(file.url, str(error).rstrip(".")) from error
+
+    @contextmanager
+    def _from_s3(self) -> Iterator[None]:
         try:
-            with closing(body):
-                target.writelines(body.iter_chunks(BLOCK_BYTES))
-        except BotoCoreError as error:
-            raise _InterruptedError from error
+            yield
+        except S3Error as error:
+            raise InputError(f"Source `{self.source}`: {error}") from error
 
 
 def path_within(pattern: str) -> str:

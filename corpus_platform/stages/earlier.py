@@ -1,13 +1,16 @@
 """Fingerprints of the earlier releases that a recipe dedups against."""
 
 from collections.abc import Generator
+from pathlib import Path
 
 import pyarrow as pa
 
 from corpus_platform.core.arrays import text_batches
 from corpus_platform.core.errors import InputError
+from corpus_platform.core.files import place_of
 from corpus_platform.core.settings import Resource
 from corpus_platform.dedup.fingerprints import Fingerprinting
+from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.raw import RECORDS
 from corpus_platform.stages.released import document_files, locate_release, read_documents
@@ -28,9 +31,12 @@ def fingerprinted(graph: Graph, names: list[str]) -> Generator[list[Planned], No
         except InputError as error:
             raise InputError(f"dedup.against: {error}") from error
         for path in paths:
-            file = path.relative_to(release.path).as_posix()
+            file = str(path).removeprefix(f"{release.path}/")
+            facts = release.config["files"][file]
             arguments = {
-                "file": Resource(path, release.config["files"][file]["sha256"]),
+                "file": Resource(path, facts["sha256"])
+                if isinstance(path, Path)
+                else RemoteFile(str(path), facts["bytes"], facts["sha256"]),
                 "settings": Fingerprinting.of(graph.recipe.dedup),
             }
             part = f"{release.version}/{file}"
@@ -40,9 +46,11 @@ def fingerprinted(graph: Graph, names: list[str]) -> Generator[list[Planned], No
     return [graph.receipt("duplicates", part) for part in tasks]
 
 
-def fingerprint_release(out: Output, *, file: Resource, settings: Fingerprinting) -> Stats:
+def fingerprint_release(
+    out: Output, *, file: Resource | RemoteFile, settings: Fingerprinting
+) -> Stats:
     ids, prints = [], []
-    for table in read_documents(file.path):
+    for table in read_documents(file.path if isinstance(file, Resource) else place_of(file.url)):
         ids.append(table.select(["id"]))
         prints += [settings.take(split_units(batch)) for batch in text_batches(table["text"])]
     out.write_table(RECORDS, pa.concat_tables(ids))

@@ -16,7 +16,7 @@ Purged = dict[str, dict[str, list[str]]]
 
 
 def read_purged(store: Store) -> Purged:
-    return dict(store.note(_NOTE) or {})
+    return dict(store.note(_NOTE, vital=True) or {})
 
 
 def add_purged(store: Store, records: Iterable[tuple[str, str, str]]) -> None:

@@ -1,6 +1,5 @@
 """The `release` stage."""
 
-import datetime
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +10,20 @@ from corpus_platform.exports.card import data_card
 from corpus_platform.exports.jsonl import JSONL_CARD
 from corpus_platform.exports.report_page import report_page
 from corpus_platform.stages import curated, mix, origins, tokenizer
+from corpus_platform.stages.delivering import delivered
 from corpus_platform.stages.exporting import Files, data_files
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.mix import Series
 from corpus_platform.stages.summary import summarise
 from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store import releases
+from corpus_platform.store.publishing import Publication
 from corpus_platform.store.releases import Release, Shelf
 from corpus_platform.store.store import Output
-from corpus_platform.store.stored import Receipt, Stored
+from corpus_platform.store.stored import Receipt
 
 PART = "release"
+_VERSION_DIGITS = 12
 
 
 def rounds(graph: Graph) -> Rounds:
@@ -32,15 +34,20 @@ def rounds(graph: Graph) -> Rounds:
     if recipe.tokenizer:
         own = graph.receipt("tokenizer", tokenizer.PART).files
         files |= {f"tokenizer/{name}": file for name, file in own.items()}
+    resolved, report = recipe.model_dump(mode="json"), summarise(graph)
+    digests = {name: file.digest for name, file in files.items()}
+    version = digest_value([digests, resolved, report])[:_VERSION_DIGITS]
+    publication = Publication(graph.shelf.release(version))
     arguments = {
-        "files": files,
+        "version": version,
+        "listed": (yield from delivered(graph, publication, files)),
         "series": [_describe_series(graph, series, own) for series, own in by_series.items()],
         "notices": origins.files(graph),
-        "recipe": recipe.model_dump(mode="json"),
-        "report": summarise(graph),
+        "recipe": resolved,
+        "report": report,
     }
-    shelf = graph.shelf
-    yield [Task(PART, publish, arguments, {"shelf": shelf}, _IsPublished(shelf))]
+    is_published = _IsPublished(graph.shelf)
+    yield [Task(PART, publish, arguments, {"publication": publication}, is_published)]
 
 
 def release_of(graph: Graph) -> Release:
@@ -72,30 +79,25 @@ def _describe_series(graph: Graph, series: Series, files: Files) -> Stats:
 def publish(
     _out: Output,
     *,
-    files: dict[str, Stored],
+    version: str,
+    listed: dict[str, Stats],
     series: list[Stats],
     notices: dict[str, str],
     recipe: dict[str, Any],
     report: dict[str, Any],
-    shelf: Shelf,
+    publication: Publication,
 ) -> Stats:
-    version = digest_value([{name: file.digest for name, file in files.items()}, recipe, report])[
-        :12
-    ]
     header = {"format": releases.FORMAT, "name": recipe["name"], "version": version}
-    config = header | _describe(series, recipe, report)
-    with shelf.publishing(version) as add:
-        listed = {
-            name: add(name, file) | ({"rows": file.rows} if file.rows else {})
-            for name, file in files.items()
-        }
-        listed[releases.REPORT] = add(releases.REPORT, _json(header | report))
-        listed[releases.PAGE] = add(releases.PAGE, report_page(config, report))
-        listed["README.md"] = add("README.md", data_card(config, report).encode())
-        listed |= {name: add(name, text.encode()) for name, text in notices.items()}
-        if "jsonl" in config["paths"]:
-            listed["jsonl/README.md"] = add("jsonl/README.md", JSONL_CARD)
-        add(releases.CONFIG, _json(config | {"files": listed}))
+    config = header | {"date": publication.date()} | _describe(series, recipe, report)
+    papers = {
+        releases.REPORT: _json(header | report),
+        releases.PAGE: report_page(config, report),
+        "README.md": data_card(config, report).encode(),
+        **{name: text.encode() for name, text in notices.items()},
+        **({"jsonl/README.md": JSONL_CARD} if "jsonl" in config["paths"] else {}),
+    }
+    listed = listed | {name: publication.add(name, content) for name, content in papers.items()}
+    publication.finish(_json(config | {"files": listed}), listed)
     return {"version": version}
 
 
@@ -110,7 +112,6 @@ def _describe(
     mixed, has_tokens = report["mix"], bool(report["tokenizer"])
     vocabulary = report["tokenizer"]["vocabulary"] if has_tokens else {}
     return {
-        "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "paths": paths,
         "tokenizer": "tokenizer" if has_tokens else None,
         "seq_len": longest_row if has_tokens else None,

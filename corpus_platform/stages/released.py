@@ -7,7 +7,8 @@ import orjson
 import pyarrow as pa
 
 from corpus_platform.core.errors import InputError
-from corpus_platform.store.releases import CONFIG, Release, find_release
+from corpus_platform.core.files import Place, place_of
+from corpus_platform.store.releases import Release, find_release, release_at
 from corpus_platform.store.store import Store
 
 _SCHEMA = pa.schema(
@@ -18,26 +19,24 @@ _BLOCK_BYTES = 16 << 20
 
 def locate_release(name: str, folder: Path, store: Store) -> Release:
     """By its folder, the folder of a recipe's releases (for the current one), or its version."""
-    path = folder / Path(name).expanduser()
-    pointer = path if path.name == "current" else path / "current"
-    if pointer.is_file():
-        path = pointer.with_name(pointer.read_text().strip())
-    if found := Release(path) if (path / CONFIG).is_file() else find_release(store, name):
+    place = place_of(name)
+    found = release_at(folder / place if isinstance(place, Path) else place)
+    if found := found or find_release(store, name):
         return found
     raise InputError(f"`{name}` is not a release's folder, nor a version in {store.root}.")
 
 
-def document_files(release: Release) -> dict[str, list[Path]]:
+def document_files(release: Release) -> dict[str, list[Place]]:
     """By split."""
     if not (splits := release.config["paths"].get("jsonl")):
         raise InputError(f"The release {release.path} has no text: `export` left out `jsonl`.")
     return {split: [release.path / name for name in names] for split, names in splits.items()}
 
 
-def read_documents(path: Path) -> Iterator[pa.Table]:
+def read_documents(path: Place) -> Iterator[pa.Table]:
     """`id`, `source`, `domain` and `text`. A document that the mix repeats may come again."""
     try:
-        with pa.input_stream(path) as stream:
+        with path.open("rb") as file, pa.CompressedInputStream(file, "zstd") as stream:
             rest = b""
             while block := stream.read(_BLOCK_BYTES):
                 *lines, rest = (rest + block).split(b"\n")

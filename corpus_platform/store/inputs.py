@@ -3,10 +3,11 @@
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from corpus_platform.core.errors import InputError
+from corpus_platform.core.errors import InputError, StoreError
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.settings import Resource
 from corpus_platform.sources.discovery import AnyFile, InputFile
@@ -42,8 +43,8 @@ def identify_files(store: Store, owner: str, paths: list[Path]) -> list[Resource
         for stamp, status in zip(stamps, statuses, strict=True)
         if status.st_ctime_ns < settled_before
     }
-    if settled != remembered and os.access(store.root, os.W_OK):
-        store.write_note(note, settled)
+    if settled != remembered:
+        _remember(store, note, settled)
     return [Resource(path, digests[stamp]) for path, stamp in zip(paths, stamps, strict=True)]
 
 
@@ -55,8 +56,15 @@ def remember_listing(store: Store, owner: Any, files: list[AnyFile]) -> None:
         for file in files
         if isinstance(file.path, RemoteFile)
     ]
-    if store.note(note) != listing and os.access(store.root, os.W_OK):
-        store.write_note(note, listing)
+    if store.note(note) != listing:
+        _remember(store, note, listing)
+
+
+def _remember(store: Store, note: str, value: Any) -> None:
+    """A question neither makes a store, nor needs the right to write to one."""
+    if store.format():
+        with suppress(OSError, StoreError):
+            store.write_note(note, value)
 
 
 def recall_listing(store: Store, owner: Any) -> list[AnyFile]:

@@ -2,31 +2,40 @@
 
 import hashlib
 import os
-import shutil
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
+import platformdirs
 
 from corpus_platform.core.errors import StoreError
-from corpus_platform.core.files import draft_beside, write_atomically
+from corpus_platform.core.files import (
+    DRAFT,
+    FileFacts,
+    Place,
+    files_under,
+    folders_in,
+    write_atomically,
+)
+from corpus_platform.core.hashing import digest_value
 from corpus_platform.store.store import Store
-from corpus_platform.store.stored import Stored
 
 FORMAT = 1
 CONFIG, REPORT, PAGE = "dataset_config.json", "report.json", "report.html"
+
+
+class _DamagedManifestError(StoreError):
+    pass
 
 
 @dataclass(frozen=True)
 class Release(os.PathLike[str]):
     """A published release. It can be passed wherever a path is expected."""
 
-    path: Path
+    path: Place
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -36,7 +45,7 @@ class Release(os.PathLike[str]):
         return self.path.name
 
     @property
-    def page(self) -> Path:
+    def page(self) -> Place:
         return self.path / PAGE
 
     @cached_property
@@ -52,18 +61,18 @@ class Release(os.PathLike[str]):
     def _read(self, name: str) -> dict[str, Any]:
         try:
             content = dict(orjson.loads((self.path / name).read_bytes()))
-        except (OSError, orjson.JSONDecodeError) as error:
-            raise StoreError(f"{self.path / name} is missing or damaged.") from error
-        if content["format"] > FORMAT:
-            raise StoreError(
-                f"{self.path} has format {content['format']}. Upgrade corpus-platform."
-            )
+            found = int(content["format"])
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise _DamagedManifestError(f"{self.path / name} is missing or damaged.") from error
+        if found > FORMAT:
+            raise StoreError(f"{self.path} has format {found}. Upgrade corpus-platform.")
         return content
 
     @property
     def published(self) -> tuple[str, int]:
         """The manifest's time orders releases of the same second."""
-        return self.config["date"], (self.path / CONFIG).stat().st_mtime_ns
+        manifest = self.path / CONFIG
+        return self.config["date"], manifest.stat().st_mtime_ns if isinstance(manifest, Path) else 0
 
     @property
     def shelf(self) -> "Shelf":
@@ -76,24 +85,42 @@ class Release(os.PathLike[str]):
         def fault(name: str) -> str | None:
             try:
                 with (self.path / name).open("rb") as file:
-                    checksum = hashlib.file_digest(file, "sha256").hexdigest()
+                    checksum = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
             except FileNotFoundError:
                 return "missing"
             return None if checksum == listed[name]["sha256"] else "its checksum differs"
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             faults = dict(zip(listed, pool.map(fault, listed), strict=True))
-        present = (str(p.relative_to(self.path)) for p in self.path.rglob("*") if p.is_file())
-        faults |= {name: "not in the manifest" for name in present if name not in (*listed, CONFIG)}
+        unlisted = sorted(files_under(self.path).keys() - {*listed, CONFIG})
+        faults |= dict.fromkeys(unlisted, "not in the manifest")
         return {name: cause for name, cause in faults.items() if cause}
 
     def is_whole(self) -> bool:
         """Every file is there, at its size."""
         try:
-            files = self.config["files"].items()
-            return all((self.path / name).stat().st_size == facts["bytes"] for name, facts in files)
-        except (OSError, StoreError):
+            return holds(files_under(self.path), self.config["files"])
+        except _DamagedManifestError:
             return False
+
+    def local_folder(self, name: str) -> Path:
+        """One of its small folders, for libraries that read only local files."""
+        if isinstance(self.path, Path):
+            return self.path / name
+        own = {n: facts for n, facts in self.config["files"].items() if n.startswith(f"{name}/")}
+        copy = platformdirs.user_cache_path("corpus-platform") / "releases" / digest_value(own)
+        for file in own.keys() - files_under(copy).keys():
+            content = (self.path / file).read_bytes()
+            if hashlib.sha256(content).hexdigest() != own[file]["sha256"] or ".." in file:
+                raise StoreError(f"{self.path / file} differs from the release's manifest.")
+            write_atomically(copy / file, content)
+        return copy / name
+
+
+def holds(present: dict[str, FileFacts], listed: dict[str, dict[str, Any]]) -> bool:
+    return all(
+        name in present and present[name].size == own["bytes"] for name, own in listed.items()
+    )
 
 
 @dataclass(frozen=True)
@@ -104,7 +131,7 @@ class Shelf:
     name: str
 
     @property
-    def folder(self) -> Path:
+    def folder(self) -> Place:
         return self.store.root / "releases" / self.name
 
     def release(self, version: str) -> Release:
@@ -112,8 +139,8 @@ class Shelf:
 
     def releases(self) -> list[Release]:
         """Oldest first."""
-        found = (path.parent for path in self.folder.glob(f"[!.]*/{CONFIG}"))
-        return sorted(map(Release, found), key=lambda release: release.published)
+        found = (Release(folder) for folder in folders_in(self.folder) if is_release(folder))
+        return sorted(found, key=lambda release: release.published)
 
     def find(self, name: str) -> Release:
         """By version or its first characters, or as `current` or `previous`."""
@@ -132,49 +159,37 @@ class Shelf:
         return matches[0]
 
     def current(self) -> Release | None:
-        pointer = self.folder / "current"
-        return self.release(pointer.read_text().strip()) if pointer.is_file() else None
+        return pointed_at(self.folder / "current")
 
     def make_current(self, version: str) -> None:
         if self.current() != self.release(version):
             write_atomically(self.folder / "current", f"{version}\n".encode())
 
-    @contextmanager
-    def publishing(self, version: str) -> Iterator[Callable[[str, Stored | bytes], dict[str, Any]]]:
-        """Yields a function that adds a file and returns its size and checksum."""
-        final = self.folder / version
-        draft = draft_beside(final)
 
-        def add(name: str, file: Stored | bytes) -> dict[str, Any]:
-            content = file.read() if isinstance(file, Stored) else file
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            if not (isinstance(file, Stored) and _link(file.path, draft / name)):
-                (draft / name).write_bytes(content)
-            return {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
-
-        try:
-            yield add
-            if final.exists() and not Release(final).is_whole():
-                shutil.rmtree(final)
-            try:
-                draft.rename(final)
-            except OSError:
-                # Another build may have published the same release first.
-                if not Release(final).is_whole():
-                    raise
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+def shelves(store: Store) -> list[Shelf]:
+    return [Shelf(store, folder.name) for folder in folders_in(store.root / "releases")]
 
 
-def _link(source: str, target: Path) -> bool:
-    """Share the bytes with the store where the file system can."""
-    try:
-        os.link(source, target)
-    except OSError:
-        return False
-    return True
+def is_release(folder: Place) -> bool:
+    """On S3 the manifest is written last, and without it a folder is unfinished."""
+    return not folder.name.endswith(DRAFT) and (folder / CONFIG).is_file()
+
+
+def pointed_at(pointer: Place) -> Release | None:
+    """The release that a `current` file names."""
+    if not pointer.is_file():
+        return None
+    return Release(pointer.parent / pointer.read_bytes().decode(errors="replace").strip())
+
+
+def release_at(place: Place) -> Release | None:
+    """By its folder, a `current` file, or the folder that holds one."""
+    place = place.resolve() if isinstance(place, Path) else place
+    if is_release(place):
+        return Release(place)
+    return pointed_at(place if place.name == "current" else place / "current")
 
 
 def find_release(store: Store, version: str) -> Release | None:
-    found = (store.root / "releases").glob(f"*/{version}/{CONFIG}") if version.isalnum() else ()
-    return next((Release(path.parent) for path in found), None)
+    found = (shelf.release(version) for shelf in shelves(store)) if version.isalnum() else ()
+    return next((release for release in found if is_release(release.path)), None)

@@ -1,8 +1,8 @@
 """The store: task outputs under their keys, and small notes."""
 
-import fcntl
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,75 +13,81 @@ import pyarrow.parquet as pq
 import xxhash
 
 from corpus_platform.core.errors import StoreError
-from corpus_platform.core.files import drafting, write_atomically
+from corpus_platform.core.files import Place, drafting, for_each, place_of, write_atomically
 from corpus_platform.core.hashing import digest_bytes
-from corpus_platform.store.stored import DamagedFileError, Receipt, Stored
+from corpus_platform.core.s3 import S3Path
+from corpus_platform.store.locks import holding
+from corpus_platform.store.stored import RECEIPT, DamagedFileError, Receipt, Stored
+from corpus_platform.store.tables import encode_table
 
 FORMAT = 1
-_RECEIPT = "receipt.json"
-# LZ4 reads seven times faster than zstd, for files a third larger.
-_PARQUET: dict[str, Any] = {
-    "compression": "lz4",
-    "use_dictionary": False,
-    "write_statistics": False,
-}
+SHIPPED = "shipped"
+"""The folder for copies of local files that remote workers need. `gc` empties it."""
 
 
 @dataclass(frozen=True)
 class Store:
-    root: Path
+    root: Place
 
     @classmethod
-    def open(cls, location: str | Path) -> "Store":
-        if "://" in str(location):
-            raise StoreError(f"The store must be a local folder, not {location}.")
-        store = cls(Path(location).expanduser().resolve())
-        if (found := (store.note("store") or {}).get("format", FORMAT)) > FORMAT:
+    def open(cls, location: str | os.PathLike[str] | S3Path) -> "Store":
+        root = place_of(location)
+        if isinstance(root, Path) and "://" in str(location):
+            scheme = str(location).partition("://")[0]
+            raise StoreError(
+                f"The store must be a folder or s3://BUCKET/PATH, not {scheme}://. "
+                "AWS_ENDPOINT_URL names another S3 server."
+            )
+        store = cls(root.resolve() if isinstance(root, Path) else root)
+        if (found := store.format() or FORMAT) > FORMAT:
             raise StoreError(
                 f"{store.root} has format {found}. Upgrade corpus-platform to open it."
             )
         return store
 
-    def create(self) -> None:
-        if not self.note("store"):
-            self.write_note("store", {"format": FORMAT})
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.root, Path)
 
-    @contextmanager
-    def in_use(self, *, alone: bool = False) -> Iterator[None]:
-        """Builds hold this together; `gc` holds it alone. It ends with its process."""
-        self.create()
-        with (self.root / "in-use").open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
-            yield
+    def format(self) -> int | None:
+        """None if nothing was ever built here."""
+        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+            return int(orjson.loads((self.root / "store.json").read_bytes())["format"])
+        return None
 
-    def note(self, name: str) -> Any:
-        """A small JSON document, or None. Notes only save work, so a damaged one is absent."""
-        return _read_json(self.root / f"{name}.json")
+    def in_use(self, *, alone: bool = False) -> AbstractContextManager[None]:
+        """Builds hold this together; `gc` holds it alone."""
+        if not self.format():
+            write_atomically(self.root / "store.json", orjson.dumps({"format": FORMAT}))
+        return holding(self.root / "in-use", alone=alone)
+
+    def note(self, name: str, *, vital: bool = False) -> Any:
+        """A small JSON document, or None. Most only save work, so that a damaged one is absent."""
+        return _read_sealed(self.root / f"{name}.json", vital=vital)
 
     def write_note(self, name: str, value: Any) -> None:
-        write_atomically(self.root / f"{name}.json", orjson.dumps(value))
+        write_atomically(self.root / f"{name}.json", _sealed(value))
 
     def receipt(self, stage: str, key: str) -> Receipt | None:
-        folder = self._folder(stage, key)
-        if not (found := _read_json(folder / _RECEIPT)):
-            return None
-        files = {name: Stored(f"{folder}/{name}", *facts) for name, facts in found["files"].items()}
-        return Receipt(key, files, found["stats"], found["cpu_seconds"])
+        folder = self.folder(stage, key)
+        found = _read_sealed(folder / RECEIPT)
+        return _receipt(folder, found) if found else None
+
+    def receipts(self, stage: str, keys: Sequence[str]) -> list[Receipt | None]:
+        return for_each(self.root, lambda key: self.receipt(stage, key), keys)
 
     def inputs(self, stage: str, key: str) -> Any:
         """What a finished task was made from."""
-        return (_read_json(self._folder(stage, key) / _RECEIPT) or {}).get("inputs")
+        return (_read_sealed(self.folder(stage, key) / RECEIPT) or {}).get("inputs")
 
     def output(self, stage: str, key: str) -> "Output":
-        return Output(self._folder(stage, key))
+        return Output(self.folder(stage, key))
 
     def forget(self, path: str) -> None:
         """Withdraw the receipt that names this file, so that its task runs again."""
-        stage, key, *_ = Path(path).relative_to(self.root / "stages").parts
-        (self._folder(stage, key) / _RECEIPT).unlink(missing_ok=True)
 
-    def _folder(self, stage: str, key: str) -> Path:
-        return self.root / "stages" / stage / key
+    def folder(self, stage: str, key: str) -> Place:
+        return self.root / f"stages/{stage}/{key}"
 
 
 @dataclass(frozen=True)
@@ -90,33 +96,56 @@ class Overlay(Store):
 
     base: Store
 
-    def note(self, name: str) -> Any:
-        return super().note(name) or self.base.note(name)
+    def note(self, name: str, *, vital: bool = False) -> Any:
+        return super().note(name) or self.base.note(name, vital=vital)
 
     def receipt(self, stage: str, key: str) -> Receipt | None:
         return self.base.receipt(stage, key) or super().receipt(stage, key)
+
+    def receipts(self, stage: str, keys: Sequence[str]) -> list[Receipt | None]:
+        return for_each(self.base.root, lambda key: self.receipt(stage, key), keys)
 
     def forget(self, path: str) -> None:
         raise DamagedFileError(path)
 
 
-def _read_json(path: Path) -> Any:
+def _sealed(value: Any) -> bytes:
+    """JSON with its own digest, since a changed digit would otherwise pass for true."""
+    return _seal(orjson.dumps(value))
+
+
+def _seal(body: bytes) -> bytes:
+    return b'{"digest":"%b","content":%b}' % (digest_bytes(body).encode(), body)
+
+
+def _read_sealed(place: Place, *, vital: bool = False) -> Any:
     try:
-        return orjson.loads(path.read_bytes())
-    except (FileNotFoundError, orjson.JSONDecodeError):
+        data = place.read_bytes()
+    except FileNotFoundError:
         return None
+    if data == _seal(body := data.partition(b'"content":')[2][:-1]):
+        return orjson.loads(body)
+    if vital:
+        raise StoreError(
+            f"{place} is damaged, and no build can make it again. Restore or delete it."
+        )
+    return None
+
+
+def _receipt(folder: Place, content: dict[str, Any]) -> Receipt:
+    files = {name: Stored(f"{folder}/{name}", *facts) for name, facts in content["files"].items()}
+    return Receipt(folder.name, files, content["stats"], content["cpu_seconds"])
 
 
 @dataclass
 class Output:
     """Where one task writes. Two runs of a task write the same bytes, so they may overlap."""
 
-    folder: Path
+    folder: Place
     files: dict[str, tuple[str, int, int | None]] = field(default_factory=dict)
 
     def write(self, name: str, data: bytes | pa.Buffer, rows: int | None = None) -> None:
-        write_atomically(self.folder / name, data)
-        self.files[name] = (digest_bytes(data), len(data), rows)
+        self.write_stream(name, [data], rows)
 
     def write_stream(self, name: str, chunks: Iterable[Any], rows: int | None = None) -> None:
         """Buffers one after another, without joining them in memory."""
@@ -128,23 +157,21 @@ class Output:
         self.files[name] = (state.hexdigest(), size, rows)
 
     def write_table(self, name: str, table: pa.Table | dict[str, Any]) -> None:
-        table, sink = pa.table(table) if isinstance(table, dict) else table, pa.BufferOutputStream()
-        pq.write_table(table, sink, write_batch_size=256, **_PARQUET)
-        self.write(name, sink.getvalue(), len(table))
+        table = pa.table(table) if isinstance(table, dict) else table
+        # Over a network, compressing costs about what it saves in sending.
+        pieces = encode_table(name, table, compress=isinstance(self.folder, S3Path))
+        self.write_stream(name, pieces, len(table))
 
     def write_parts(self, name: str, schema: pa.Schema, parts: Iterable[pa.Table]) -> None:
         """One row group per part, for readers that need one part each."""
         sink = pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, schema, write_page_checksum=True, **_PARQUET) as writer:
+        with pq.ParquetWriter(sink, schema, compression="lz4") as writer:
             for part in parts:
                 writer.write_table(part, row_group_size=max(1, len(part)))
         self.write(name, sink.getvalue())
 
-    def commit(self, inputs: Any, stats: dict[str, Any], cpu_seconds: float) -> None:
-        receipt = {
-            "inputs": inputs,
-            "files": self.files,
-            "stats": stats,
-            "cpu_seconds": cpu_seconds,
-        }
-        write_atomically(self.folder / _RECEIPT, orjson.dumps(receipt))
+    def commit(self, inputs: Any, stats: dict[str, Any], cpu_seconds: float) -> Receipt:
+        content = {"files": self.files, "stats": stats, "cpu_seconds": cpu_seconds}
+        write_atomically(self.folder / RECEIPT, _sealed({"inputs": inputs} | content))
+        # Through JSON, so that it equals the receipt that a later build reads.
+        return _receipt(self.folder, orjson.loads(orjson.dumps(content)))

@@ -1,14 +1,22 @@
 """A file in the store, and the receipt that names it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from corpus_platform.core.errors import LedgerError, StoreError
+from corpus_platform.core.files import place_of
 from corpus_platform.core.hashing import digest_bytes, digest_value
+from corpus_platform.core.s3 import S3Path
+from corpus_platform.store.tables import decode_table, read_schema
+
+RECEIPT = "receipt.json"
+_CHUNK_BYTES = 8 << 20
 
 
 class DamagedFileError(StoreError):
@@ -29,40 +37,73 @@ class Stored:
     size: int
     rows: int | None = None
     offset: int | None = None
-    """Set for a part of a file, which has a digest and a size of its own."""
+    """Where it starts, if it is one part of the file at `path`."""
 
     def read(self) -> pa.Buffer:
-        """The whole file or part, checked against its digest."""
+        """All of it, checked against its digest."""
         try:
-            with pa.memory_map(self.path) as file:
-                content = file.read_buffer()
-                if self.offset is not None:
-                    content = content[self.offset : self.offset + self.size]
+            if isinstance(place := place_of(self.path), S3Path):
+                content = bytearray()
+                for chunk in self._download(place):
+                    content += chunk
+                buffer = pa.py_buffer(memoryview(content).toreadonly())
+            else:
+                with pa.memory_map(self.path) as file:
+                    file.seek(min(self.offset or 0, file.size()))
+                    buffer = file.read_buffer(None if self.offset is None else self.size)
         except FileNotFoundError as error:
-            raise DamagedFileError(self.path) from error
-        if digest_bytes(content) != self.digest:
-            raise DamagedFileError(self.path)
-        return content
+            raise self._damaged() from error
+        if digest_bytes(buffer) != self.digest:
+            raise self._damaged()
+        return buffer
+
+    def chunks(self) -> Iterator[bytes]:
+        """For what is too large to hold. Damage shows only after the last chunk."""
+        place, state = place_of(self.path), xxhash.xxh3_128()
+        try:
+            for chunk in self._download(place) if isinstance(place, S3Path) else self._stream():
+                state.update(chunk)
+                yield chunk
+        except FileNotFoundError as error:
+            raise self._damaged() from error
+        if state.hexdigest() != self.digest:
+            raise self._damaged()
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
-        return pq.ParquetFile(pa.BufferReader(self.read())).read(columns, use_threads=False)
+        return decode_table(self.path, self.read(), None if columns is None else list(columns))
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.table([name])[name]
 
+    def parquet(self) -> pq.ParquetFile:
+        return pq.ParquetFile(pa.BufferReader(self.read()))
+
     def row_group(self, index: int) -> pa.Table:
-        """One part of a file from `Output.write_parts`, checked by its pages' checksums."""
-        try:
-            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
-                return file.read_row_group(index, use_threads=False)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise DamagedFileError(self.path) from error
+        return self.parquet().read_row_group(index, use_threads=False)
 
     def schema(self) -> pa.Schema:
         try:
-            return pq.read_schema(self.path)
+            with place_of(self.path).open("rb", buffering=0) as file:
+                return read_schema(self.path, file)
         except (OSError, pa.ArrowInvalid) as error:
-            raise DamagedFileError(self.path) from error
+            raise self._damaged() from error
+
+    def _download(self, place: S3Path) -> Iterator[bytes]:
+        return place.chunks(*() if self.offset is None else (self.offset, self.offset + self.size))
+
+    def _stream(self) -> Iterator[bytes]:
+        with pa.OSFile(self.path) as file:
+            whole = self.offset is None
+            part = file if whole else file.get_stream(self.offset, self.size)
+            while chunk := part.read(_CHUNK_BYTES):
+                yield chunk
+
+    def _damaged(self) -> DamagedFileError:
+        """Whoever finds damage withdraws the receipt, so that the next build runs its task."""
+        root, _, within = self.path.rpartition("/stages/")
+        with suppress(OSError, StoreError):
+            (place_of("/".join([root, "stages", *within.split("/")[:2]])) / RECEIPT).unlink()
+        return DamagedFileError(self.path)
 
 
 @dataclass(frozen=True)

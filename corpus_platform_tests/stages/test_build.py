@@ -125,7 +125,7 @@ def test_reused_tokens_equal_fresh_ones(corpus, tmp_path):
 
 def test_a_change_that_alters_no_verdict_stops_early(corpus):
     corpus.build()
-    assert ran(corpus.build({"rules.chars.max": 10**7})) == {"filtered": 2, "release": 1}
+    assert ran(corpus.build({"rules.chars.max": 10**7})) == {"filtered": 2, "release": 2}
     assert ran(corpus.build({"sources.data.license": "MIT"})) == {"release": 1}
     assert set(ran(corpus.build({"mix.tokens": 2000}))) == {"mix", "packed", "health", "release"}
 
