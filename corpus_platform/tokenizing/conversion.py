@@ -4,15 +4,11 @@ import base64
 import re
 from typing import Any
 
+from corpus_platform.tokenizing.model_file import parse_model
+
 SPACE_MARK = "▁"
 NORMAL, _UNKNOWN, CONTROL, _USER_DEFINED = 1, 2, 3, 4
 UNIGRAM = 1
-
-
-def parse_model(model: bytes) -> Any:
-    from sentencepiece import sentencepiece_model_pb2
-
-    return sentencepiece_model_pb2.ModelProto.FromString(model)
 
 
 def added_token(token_id: int, content: str, *, special: bool = True) -> dict[str, Any]:

@@ -5,8 +5,9 @@ import re
 import orjson
 
 from corpus_platform.core.errors import InputError
-from corpus_platform.tokenizing.conversion import CONTROL, NORMAL, UNIGRAM, parse_model
+from corpus_platform.tokenizing.conversion import CONTROL, NORMAL, UNIGRAM
 from corpus_platform.tokenizing.files import JSON, MODEL, token_ids
+from corpus_platform.tokenizing.model_file import parse_model
 from corpus_platform.tokenizing.settings import TokenizerSettings
 from corpus_platform.tokenizing.training import train_model
 

@@ -12,9 +12,9 @@ from corpus_platform.core.settings import Resource
 from corpus_platform.tokenizing.conversion import (
     added_token,
     guard_spellings,
-    parse_model,
     to_tokenizer_json,
 )
+from corpus_platform.tokenizing.model_file import parse_model
 
 JSON, MODEL, CONFIG = "tokenizer.json", "tokenizer.model", "tokenizer_config.json"
 _SPECIAL_MAP = "special_tokens_map.json"

@@ -9,7 +9,8 @@ from corpus_platform.core.arrays import TEXT, text_buffers
 from corpus_platform.core.compiled import F64, I64, U64
 from corpus_platform.core.hashing import lottery
 from corpus_platform.core.shuffling import enumerate_repeats
-from corpus_platform.tokenizing.conversion import SPACE_MARK, parse_model
+from corpus_platform.tokenizing.conversion import SPACE_MARK
+from corpus_platform.tokenizing.model_file import parse_model
 from corpus_platform.tokenizing.settings import RESERVED_TOKENS, TokenizerSettings
 
 # Texts are sampled by chunk, so that one book neither swamps the sample nor misses it.
