@@ -1,19 +1,28 @@
 """Packed rows as Parquet."""
 
+import io
+from collections.abc import Iterable, Iterator
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-_ROW_GROUP_TOKENS = 1 << 20
-# Ids that cannot be null are written three times as fast.
-_IDS = pa.field("input_ids", pa.list_(pa.field("element", pa.int32(), nullable=False)), False)
+ROW_GROUP_TOKENS = 1 << 20
+_SCHEMA = pa.schema(
+    [
+        # Ids that cannot be null are written three times as fast.
+        pa.field("input_ids", pa.list_(pa.field("element", pa.int32(), nullable=False)), False),
+        ("seq_lengths", pa.list_(pa.int32())),
+        ("doc_ids", pa.list_(pa.string())),
+        ("doc_offsets", pa.list_(pa.int32())),
+    ]
+)
 
 
-def encode_parquet(rows: pa.Table, seq_len: int) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        rows.set_column(0, _IDS, rows["input_ids"].cast(_IDS.type)),
-        sink,
-        row_group_size=max(1, _ROW_GROUP_TOKENS // seq_len),
+def encode_parquet(groups: Iterable[pa.Table]) -> Iterator[bytes]:
+    """A file with these row groups, as it is written."""
+    with pq.ParquetWriter(
+        sink := io.BytesIO(),
+        _SCHEMA,
         compression="zstd",
         compression_level=-5,
         # Apart from the others, the high bytes of ids compress to nothing at almost no cost.
@@ -21,5 +30,9 @@ def encode_parquet(rows: pa.Table, seq_len: int) -> pa.Buffer:
         use_dictionary=False,
         write_statistics=False,
         write_batch_size=1 << 16,
-    )
-    return sink.getvalue()
+    ) as writer:
+        for rows in groups:
+            writer.write_table(rows.cast(_SCHEMA), len(rows))
+            yield sink.getvalue()
+            sink.truncate(sink.seek(0))
+    yield sink.getvalue()

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpus_platform.core.arrays import categories, numbers
+from corpus_platform.core.arrays import Column, categories, numbers
 from corpus_platform.core.compiled import F64, I64, U64, Bools
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.shuffling import group_by
@@ -31,6 +31,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class Pool:
+    """Each row is a document, or a bundle of documents that the mix treats alike."""
+
     table: pa.Table
     identities: U64
     sizes: I64
@@ -49,6 +51,19 @@ class Pool:
         identities, sizes = numbers(table["identity"]), numbers(table["size"]).astype(np.int64)
         synthetic = [name for name in synthetic_sources if name in labels["source"].names]
         return cls(table, identities, sizes, labels, synthetic)
+
+    @property
+    def documents(self) -> I64:
+        """How many each row stands for."""
+        return self._column("documents", np.ones_like(self.sizes))
+
+    @property
+    def lengths(self) -> I64:
+        """A size that is as long or as short as each row's documents, by the mix's limits."""
+        return self._column("length", self.sizes)
+
+    def _column(self, name: str, default: I64) -> I64:
+        return numbers(self.table[name]) if name in self.table.column_names else default
 
     def strata(self, axes: tuple[Axis, ...] = AXES, flag: Bools | None = None) -> I64:
         """A number from 0 per document, equal for those that agree in these axes and the flag."""
@@ -73,8 +88,7 @@ class Pool:
         if blend.prefer == "quality":
             return np.nan_to_num(self._quality_ranks("prefer"), nan=0.5)
         if blend.prefer == "cluster_size":
-            copies = numbers(self.table["cluster_size"].fill_null(1))
-            return _CLUSTER_WEIGHTS[np.searchsorted(_CLUSTER_BOUNDS, copies, "right")]
+            return cluster_weights(self.table["cluster_size"])
         return None
 
     def _quality_ranks(self, key: str) -> F64:
@@ -84,12 +98,16 @@ class Pool:
             raise RecipeError(
                 f"mix.{key}: no document has a quality score. Give `quality.reference`."
             )
-        ranks = np.full(len(scores), np.nan)
+        ranks, documents = np.full(len(scores), np.nan), self.documents
         for own in members_of(self.strata(("domain", "language"))):
             own = own[~np.isnan(scores[own])]
-            order = np.lexsort((self.identities[own], scores[own]))
-            ranks[own[order]] = np.arange(1, len(own) + 1) / len(own)
+            own = own[np.lexsort((self.identities[own], scores[own]))]
+            ranks[own] = documents[own].cumsum() / documents[own].sum()
         return ranks
+
+
+def cluster_weights(copies: Column) -> F64:
+    return _CLUSTER_WEIGHTS[np.searchsorted(_CLUSTER_BOUNDS, numbers(copies), "right")]
 
 
 def members_of(strata: I64) -> list[I64]:
@@ -118,7 +136,7 @@ class Groups:
         }
         axes = tuple(axis for axis in AXES if wanted[axis] or axis in tempered)
         long = blend.long_documents
-        is_long = pool.sizes >= (long.min_tokens if long else np.inf)
+        is_long = pool.lengths >= (long.min_tokens if long else np.inf)
         eligible = pool.eligible(blend)
         strata = members_of(pool.strata(axes, is_long))
         members = [own for stratum in strata if len(own := stratum[eligible[stratum]])]

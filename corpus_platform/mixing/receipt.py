@@ -6,33 +6,66 @@ from typing import Any
 
 import numpy as np
 
-from corpus_platform.mixing.pool import Pool
+from corpus_platform.core.compiled import I64
+from corpus_platform.mixing.pool import AXES, Pool
 from corpus_platform.mixing.sampling import Draws
 from corpus_platform.mixing.schedule import Delivery
 from corpus_platform.mixing.settings import CHINCHILLA_TOKENS_PER_PARAMETER, Axis, MixSettings
 
 Figures = dict[str, Any]
+USES = ("delivered", "used", "draws", "partial_draws", "most_uses")
+# The `USES` of each row of a pool.
+Usage = dict[str, I64]
 ACCOUNTS: dict[Axis, str] = {"domain": "domains", "language": "by_language", "source": "by_source"}
 
 
-def receipt(pool: Pool, deliveries: Sequence[Delivery]) -> Figures:
+def usage(sizes: I64, draws: Draws) -> Usage:
+    """Of each document."""
+    drawn, is_partial = draws.per_document(len(sizes)), draws.lengths < sizes[draws.documents]
+    return {
+        "delivered": drawn,
+        "used": (drawn > 0).astype(np.int64),
+        "draws": np.bincount(draws.documents, minlength=len(sizes)),
+        "partial_draws": np.bincount(draws.documents[is_partial], minlength=len(sizes)),
+        "most_uses": -(-drawn // sizes),
+    }
+
+
+def usage_of_runs(used: Usage, starts: I64) -> Usage:
+    """Of the runs of rows that start at these."""
+    return {
+        name: (np.maximum if name == "most_uses" else np.add).reduceat(values, starts)
+        for name, values in used.items()
+    }
+
+
+def ordered(deliveries: Sequence[Delivery]) -> Figures:
     """Over these phases together."""
-    draws = Draws.joined([delivery.draws for delivery in deliveries])
-    drawn = draws.per_document(len(pool.sizes))
-    size, budget = int(drawn.sum()), sum(int(each.amounts.sum()) for each in deliveries)
-    passes = -(-drawn // pool.sizes)
+    longs = {delivery.order.blend.long_documents for delivery in deliveries}
+    long = longs.pop() if len(longs) == 1 else None
+    return {
+        "budget": sum(int(each.amounts.sum()) for each in deliveries),
+        "long_documents": long and {"min_tokens": long.min_tokens, "reserved_share": long.share},
+        **{axis: _ordered(deliveries, axis) for axis in AXES},
+    }
+
+
+def receipt(pool: Pool, used: Usage, order: Figures) -> Figures:
+    """`order` is from `ordered`."""
+    drawn, budget, long = used["delivered"], order["budget"], order["long_documents"]
+    size = int(drawn.sum())
 
     def accounts(axis: Axis) -> Figures:
-        labels, ordered = pool.labels[axis], _ordered(deliveries, axis)
-        delivered, documents = labels.sums(drawn), labels.sums(drawn > 0)
+        labels, amounts = pool.labels[axis], Counter[str](order[axis])
+        delivered, documents = labels.sums(drawn), labels.sums(used["used"])
         most = np.zeros(len(labels.names), np.int64)
-        np.maximum.at(most, labels.codes, passes)
+        np.maximum.at(most, labels.codes, used["most_uses"])
         return {
             name: {
                 "available": available,
-                "ordered": ordered[name] if ordered else None,
+                "ordered": amounts[name] if amounts else None,
                 "delivered": delivered[name],
-                "ordered_share": round(ordered[name] / budget, 6) if ordered else None,
+                "ordered_share": round(amounts[name] / budget, 6) if amounts else None,
                 "delivered_share": round(delivered[name] / size, 6),
                 "epochs": round(delivered[name] / available, 4),
                 "documents": documents[name],
@@ -41,26 +74,22 @@ def receipt(pool: Pool, deliveries: Sequence[Delivery]) -> Figures:
             for code, (name, available) in enumerate(labels.sums(pool.sizes).items())
         }
 
-    longs = {delivery.order.blend.long_documents for delivery in deliveries}
-    long = longs.pop() if len(longs) == 1 else None
+    def share(chosen: Any) -> Figures:
+        return {"delivered_share": round(int(drawn[chosen].sum()) / size, 6)}
+
+    is_synthetic = pool.is_synthetic()
     return {
-        "documents": int(np.count_nonzero(drawn)),
-        "draws": len(draws.documents),
-        "partial_draws": int(np.count_nonzero(draws.lengths < pool.sizes[draws.documents])),
+        "documents": int(used["used"].sum()),
+        **{name: int(used[name].sum()) for name in ("draws", "partial_draws")},
         "ordered": budget,
         "size": size,
         "languages": {name: n for name, n in pool.labels["language"].sums(drawn).items() if n},
         **{key: accounts(axis) for axis, key in ACCOUNTS.items()},
-        "long_documents": long
-        and {
-            "min_tokens": long.min_tokens,
-            "reserved_share": long.share,
-            "delivered_share": round(int(drawn[pool.sizes >= long.min_tokens].sum()) / size, 6),
-        },
+        "long_documents": long and long | share(pool.lengths >= long["min_tokens"]),
         "synthetic": {
-            "available": int(pool.sizes[pool.is_synthetic()].sum()),
-            "delivered": (synthetic := int(drawn[pool.is_synthetic()].sum())),
-            "delivered_share": round(synthetic / size, 6),
+            "available": int(pool.sizes[is_synthetic].sum()),
+            "delivered": int(drawn[is_synthetic].sum()),
+            **share(is_synthetic),
         }
         if pool.synthetic_sources
         else None,

@@ -27,9 +27,6 @@ class Draws:
     def lengths(self) -> I64:
         return self.ends - self.starts
 
-    def take(self, order: I64) -> "Draws":
-        return Draws(self.documents[order], self.starts[order], self.ends[order])
-
     def per_document(self, documents: int) -> I64:
         """The tokens drawn from each."""
         return np.bincount(self.documents, self.lengths, documents).astype(np.int64)
@@ -44,12 +41,13 @@ class Urn:
     drawn: I64
     """The tokens that other phases took from each."""
     limit: int
+    is_divisible: Bools
     preferences: F64 | None = None
 
-    def draw(self, amount: int, *, slack: int, longest_row: float) -> Draws:
+    def draw(self, amount: int, *, slack: int) -> Draws:
         """Whole documents, the least used first.
 
-        If they leave more than `slack` unfilled, the start of one that exceeds a row fills it.
+        If they leave more than `slack` unfilled, the start of a divisible one fills it.
         """
         parts = []
         for document in np.flatnonzero(self.drawn % self.sizes).tolist():
@@ -68,7 +66,7 @@ class Urn:
         rest = _swap(sizes, taken, rest - int(sizes[taken].sum()))
         uses[hopeful[taken]] += 1
         if rest > slack:
-            long = hopeful[~taken & (sizes > max(rest, longest_row))]
+            long = hopeful[~taken & (sizes > rest) & self.is_divisible[hopeful]]
             parts += [(int(document), 0, rest) for document in long[:1]]
         whole = np.repeat(np.arange(len(uses)), uses)
         partial = Draws(*np.array(parts, np.int64).reshape(-1, 3).T)
@@ -108,8 +106,8 @@ def _swap(sizes: I64, taken: Bools, rest: int) -> int:
     return rest - int(gains[best])
 
 
-def shuffle(draws: Draws, strata: I64, luck: U64) -> tuple[Draws, F64]:
-    """The draws in order, and the position of each in [0, 1).
+def shuffle(draws: Draws, strata: I64, luck: U64) -> tuple[I64, F64]:
+    """The order of the draws, and in that order the position of each in [0, 1).
 
     The k draws of a document lie a k-th apart, and every stratum is spread evenly.
     """
@@ -121,4 +119,4 @@ def shuffle(draws: Draws, strata: I64, luck: U64) -> tuple[Draws, F64]:
     owners, turns = enumerate_repeats(counts)
     positions = ((turns + phases[owners]) / counts[owners])[ranks(order)]
     order = positions.argsort(kind="stable")
-    return draws.take(order), positions[order]
+    return order, positions[order]

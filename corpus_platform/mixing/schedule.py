@@ -89,7 +89,7 @@ class _Drawer:
 
     def __init__(self, pool: Pool, settings: MixSettings, seed: int, longest_row: float) -> None:
         self.drawn = np.zeros(len(pool.sizes), np.int64)
-        self._pool, self._longest_row = pool, longest_row
+        self._pool, self._is_divisible = pool, (pool.sizes > longest_row) | (pool.documents > 1)
         self._max_synthetic = settings.max_synthetic
         self._luck = lottery(pool.identities, seed, "draw")
 
@@ -104,9 +104,10 @@ class _Drawer:
                 self._luck[own],
                 self.drawn[own],
                 math.ceil(order.caps[index]),
+                self._is_divisible[own],
                 None if preferences is None else preferences[own],
             )
-            found = urn.draw(amount, slack=slack, longest_row=self._longest_row)
+            found = urn.draw(amount, slack=slack)
             return Draws(own[found.documents], found.starts, found.ends)
 
         parts = [draw(n, int(amounts[n])) for n in np.flatnonzero(~groups.is_synthetic).tolist()]

@@ -12,7 +12,8 @@ from corpus_platform.core.hashing import GOLDEN
 
 # What a token is, as bits.
 DIGITS, ODD, ENDS_SENTENCE = 1, 2, 4
-BATCH_ROWS = 8
+# Repeats are looked for in about this many batches of this many rows.
+BATCHES, BATCH_ROWS = 1000, 8
 MIN_SENTENCE_TOKENS = 8
 _DIGIT_RUN, _REPEAT_RUN, _ODD_TOKENS = range(3)
 _SENTENCE_END = re.compile(r"[\n。！？]|[.!?][\"”')]?$")

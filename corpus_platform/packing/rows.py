@@ -1,6 +1,7 @@
 """Moving tokens. A binary column holds the bytes of each piece's ids."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -30,22 +31,30 @@ def arrange(pieces: pa.ChunkedArray, order: I64, width: int, new_width: int) -> 
     return out, lengths
 
 
-def fill_rows(pieces: pa.Table, order: I64, width: int) -> pa.Table:
-    """Rows without padding, from the `tokens`, `id`, `start` and `opens_row` of each piece."""
-    ids, lengths = arrange(pieces["tokens"], order, width, 4)
+def fill_rows(pieces: pa.Table, order: I64, width: int, most: int) -> Iterator[pa.Table]:
+    """Rows without padding, `most` at a time, from pieces: `tokens`, `id`, `start`, `opens_row`."""
+    data, offsets = text_buffers(pieces["tokens"])
+    firsts, lengths = (offsets[:-1] // width)[order], np.diff(offsets)[order] // width
     bounds = np.append(np.flatnonzero(numbers(pieces["opens_row"])[order]), len(order))
-
-    def per_row(values: Any, offsets: I64 = bounds) -> pa.Array:
-        return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
-
-    return pa.table(
-        {
-            "input_ids": per_row(ids.view(np.int32), offsets_of(lengths)[bounds]),
-            "seq_lengths": per_row(lengths.astype(np.int32)),
-            "doc_ids": per_row(whole(pieces["id"]).take(order)),
-            "doc_offsets": per_row(numbers(pieces["start"])[order].astype(np.int32)),
-        }
-    )
+    columns = {
+        "seq_lengths": pa.array(lengths.astype(np.int32)),
+        "doc_ids": whole(pieces["id"]).take(order),
+        "doc_offsets": pa.array(numbers(pieces["start"])[order].astype(np.int32)),
+    }
+    for row in range(0, len(bounds) - 1, most):
+        rows = bounds[row : row + most + 1]
+        own, starts = slice(rows[0], rows[-1]), (rows - rows[0]).astype(np.int32)
+        targets = offsets_of(lengths[own])
+        ids = _allocate(4 * targets[-1])
+        _copy(data, firsts[own], targets, targets[:-1], ids, width, 4)
+        yield pa.table(
+            {
+                "input_ids": pa.ListArray.from_arrays(
+                    targets[starts].astype(np.int32), ids.view("i4")
+                )
+            }
+            | {name: pa.ListArray.from_arrays(starts, each[own]) for name, each in columns.items()}
+        )
 
 
 def _allocate(size: int) -> U8:

@@ -1,9 +1,6 @@
-"""The global shuffle: moving what was drawn from input shards to output shards, called lots.
+"""Moving what was drawn from the input shards to the output shards, called lots."""
 
-With few lots, each reads the input shards itself. With more, the input is first dealt into files
-with one row group per lot, so that every byte is read twice however many lots there are.
-"""
-
+import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,107 +8,112 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import numbers, spans_by_weight
+from corpus_platform.core.arrays import numbers
 from corpus_platform.core.compiled import I64
 from corpus_platform.core.errors import LedgerError
+from corpus_platform.core.shuffling import group_by
+from corpus_platform.stages import hands, mix
+from corpus_platform.stages.exchange import Addressed, Inbox, Load, gather
 from corpus_platform.stages.graph import Graph, Shard
-from corpus_platform.stages.mix import Series, draws_file
-from corpus_platform.stages.task import Planned, Stats, Task
-from corpus_platform.store.store import Output
-from corpus_platform.store.stored import Receipt, Stored
+from corpus_platform.stages.mix import Series
+from corpus_platform.stages.ordering import DRAWS, lots_in
+from corpus_platform.stages.task import Planned
+from corpus_platform.store.stored import Stored
 
-_MAX_DIRECT_LOTS = 8
-_DEAL_TOKENS = 40_000_000
-_DEALT = "dealt.parquet"
+# If hands times lots are no more than this, each lot reads the input shards itself.
+_MAX_DIRECT_READS = 12
 
 # Takes some of a shard's draws and that shard's files, and makes a table with a row for each draw.
 Loader = Callable[..., pa.Table]
 
 
 @dataclass(frozen=True)
-class Hand:
-    """One input shard: its draws, and the arguments that load them."""
-
-    draws: Stored
-    inputs: dict[str, Any]
-
-    def drawn(self, load: Loader, lot: int | None = None) -> pa.Table | None:
-        draws = self.draws.table()
-        if lot is not None:
-            draws = draws.take(np.flatnonzero(numbers(draws["lot"]) == lot))
-        if not len(draws):
-            return None
-        table = load(draws, **self.inputs)
-        return table.append_column("lot", draws["lot"]).append_column("place", draws["place"])
-
-
-@dataclass(frozen=True)
 class Lot:
     """Where to find what one output shard holds."""
 
-    index: int
+    inbox: Inbox
     draws: int
-    load: Loader
-    hands: list[Hand]
-    dealt: list[Stored]
 
     def gather(self) -> tuple[pa.Table, I64]:
         """Its draws as they come, and the order to put them in."""
-        parts = [hand.drawn(self.load, self.index) for hand in self.hands]
-        parts += [file.row_group(self.index) for file in self.dealt]
-        table = pa.concat_tables(part for part in parts if part is not None)
+        table = self.inbox.read()
         if len(table) != self.draws:
-            raise LedgerError(f"Output shard {self.index} got {len(table)} of {self.draws} draws.")
+            raise LedgerError(f"An output shard got {len(table)} of {self.draws} draws.")
         return table, numbers(table["place"]).argsort()
-
-
-Lots = dict[Series, dict[str, Lot]]
 
 
 def deal(
     graph: Graph,
     stage: str,
-    plan: Receipt,
+    name: str,
+    *,
     load: Loader,
     inputs: Callable[[Shard], dict[str, Any]],
-    prefix: str = "",
-) -> Generator[list[Planned], None, Lots]:
-    """Yields the dealing round, if one is needed, and returns each series' lots by name.
+    pieces: list[Inbox] | None = None,
+) -> Generator[list[Planned], None, dict[Series, dict[str, Lot]]]:
+    """Yields the rounds of the exchange, if one is needed, and returns each series' lots by stem.
 
-    `plan` is the receipt of the task that wrote the draws.
+    The lots hold the mix's draws, unless the stage's own piles have sent `pieces` to each hand.
     """
-    sizes = np.array(plan.stats["shard_sizes"])
-    hands = [
-        Hand(plan.files[draws_file(index)], inputs(graph.shards[index]))
-        for index in np.flatnonzero(sizes).tolist()
-    ]
-    count = sum(len(facts["lots"]) for facts in plan.stats["series"])
-    dealt: list[Stored] = []
-    if count > _MAX_DIRECT_LOTS:
-        spans = spans_by_weight(sizes[sizes > 0], _DEAL_TOKENS)
-        tasks = [
-            Task(
-                f"{prefix}deal-{a}", deal_hands, {"hands": hands[a:b], "load": load, "lots": count}
-            )
-            for a, b in spans
-        ]
-        yield list(tasks)
-        hands, dealt = [], [graph.file(stage, task.part, _DEALT) for task in tasks]
-    indices = iter(range(count))
-    return {
-        (series := Series(**facts["series"])): {
-            prefix + series.stem(number): Lot(next(indices), draws, load, hands, dealt)
-            for number, draws in enumerate(facts["lots"])
+    piles = mix.piles_of(graph, stage if pieces else "mix")
+    counts = {series: lots_in(own) for series, own in piles.items()}
+    slots = [slot for own in counts.values() for slot in own]
+    dealers = []
+    for number, (hand, used) in enumerate(mix.used_hands(graph)):
+        own = pieces[number] if pieces else used.files[DRAWS]
+        if any(weights := used.stats["weights"]):
+            shards = [
+                inputs(graph.shards[index]) if weight else None
+                for index, weight in zip(hand, weights, strict=True)
+            ]
+            dealers.append(({"draws": own, "shards": shards, "load": load}, sum(weights)))
+    if len(dealers) * len(slots) <= _MAX_DIRECT_READS:
+        inboxes = {
+            slot: Inbox(loads=[Load(_drawn, given | {"lot": slot}) for given, _ in dealers])
+            for slot in slots
         }
-        for facts in plan.stats["series"]
+    else:
+        # A hand whose documents are drawn many times is dealt in several turns.
+        loads = [
+            Load(_drawn, given | {"turn": (turn, turns)})
+            for given, weight in dealers
+            for turns in [math.ceil(weight / hands.HAND_BYTES)]
+            for turn in range(turns)
+        ]
+        # Even a single lot must not read all hands itself.
+        found = yield from gather(graph, stage, name, loads, max(2, slots[-1] + 1))
+        inboxes = dict(enumerate(found))
+    return {
+        series: {
+            series.stem(number): Lot(inboxes[slot], count)
+            for number, (slot, count) in enumerate(own.items())
+        }
+        for series, own in counts.items()
     }
 
 
-def deal_hands(out: Output, *, hands: list[Hand], load: Loader, lots: int) -> Stats:
-    table = pa.concat_tables(hand.drawn(load) for hand in hands)
-    table = table.take(pc.sort_indices(table["lot"]))
-    bounds = np.searchsorted(numbers(table["lot"]), np.arange(lots + 1)).tolist()
-    out.write_parts(_DEALT, table.schema, (table[a:b] for a, b in pairwise(bounds)))
-    return {"draws": len(table)}
+def _drawn(
+    *,
+    draws: Inbox | Stored,
+    shards: list[dict[str, Any] | None],
+    load: Loader,
+    lot: int | None = None,
+    turn: tuple[int, int] = (0, 1),
+) -> Addressed:
+    """What a hand gives to one lot, or in one of its turns."""
+    table = (draws.table() if isinstance(draws, Stored) else draws.read()).combine_chunks()
+    chosen = np.arange(turn[0], len(table), turn[1])
+    if lot is not None:
+        chosen = np.flatnonzero(numbers(table["lot"]) == lot)
+    order, bounds = group_by(numbers(table["shard"])[chosen].astype(np.int64), len(shards))
+    table = table.take(chosen[order])
+    parts = [
+        load(table[a:b], **inputs)
+        for inputs, (a, b) in zip(shards, pairwise(bounds.tolist()), strict=True)
+        if inputs and a < b
+    ]
+    if not parts:
+        # No draw is wanted, but the columns are.
+        parts = [load(table, **next(filter(None, shards)))]
+    return pa.concat_tables(parts).append_column("place", table["place"]), numbers(table["lot"])

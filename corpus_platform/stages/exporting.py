@@ -34,15 +34,14 @@ def data_files(graph: Graph) -> Generator[list[Planned], None, dict[Series, File
     files: dict[Series, Files] = {}
     # For each task: the series, and the path of each file that it writes.
     tasks: list[tuple[Task, Series, dict[str, str]]] = []
-    for series, facts in mix.series_of(graph):
+    for series, piles in mix.piles_of(graph).items():
         own = files[series] = {}
         for export in ["jsonl"] * ("jsonl" in recipe.export) + list(widths):
-            stems = [series.stem(index) for index in range(len(facts["lots"]))]
             lots = [
                 graph.receipt("packed", packed.stream_part(widths[export], stem))
                 if export in widths
                 else graph.receipt("release", stem)
-                for stem in stems
+                for stem in series.stems(piles)
             ]
             for index, spans in enumerate(joining.cut_files(lots, recipe.pack.file_bytes)):
                 stem = _path_stem(export, series, index)
@@ -59,9 +58,9 @@ def data_files(graph: Graph) -> Generator[list[Planned], None, dict[Series, File
     yield [task for task, _, _ in tasks]
     for task, series, paths in tasks:
         files[series] |= {path: graph.file("release", task.part, n) for n, path in paths.items()}
-    for series, facts in packed.planned_series(graph).items():
-        for stem in map(series.stem, range(len(facts["lots"]))):
-            files[series][f"parquet/{stem}.parquet"] = graph.file("packed", stem, packed.ROWS)
+    for series, rows in packed.lots(graph).items():
+        for stem, lot in rows.items():
+            files[series][f"parquet/{stem}.parquet"] = lot.files[packed.ROWS]
     return {series: dict(sorted(own.items())) for series, own in files.items()}
 
 
@@ -88,9 +87,9 @@ def write_index(out: Output, *, spans: list[Span], export: str, width: int) -> S
 
 def _document_lots(graph: Graph) -> Generator[list[Planned], None, None]:
     with_parts = {
-        graph.shards[index]
-        for _, facts in mix.series_of(graph)
-        for index in facts["partial_shards"]
+        graph.shards[hand[number]]
+        for hand, used in mix.used_hands(graph)
+        for number in used.stats["partial_shards"]
     }
 
     def inputs(shard: Shard) -> dict[str, Any]:
@@ -104,7 +103,7 @@ def _document_lots(graph: Graph) -> Generator[list[Planned], None, None]:
             else None,
         }
 
-    lots = yield from deal(graph, "release", graph.receipt("mix", mix.PART), load_documents, inputs)
+    lots = yield from deal(graph, "release", "texts", load=load_documents, inputs=inputs)
     yield [
         Task(name, write_documents, {"lot": lot, "block_bytes": joining.block_bytes(graph)})
         for own in lots.values()

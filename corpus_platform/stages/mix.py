@@ -1,34 +1,26 @@
 """The `mix` stage."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import categories, constant, numbers, offsets_of
-from corpus_platform.core.compiled import I64
+from corpus_platform.core.arrays import numbers
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.formatting import short_count
-from corpus_platform.core.hashing import lottery
-from corpus_platform.core.shuffling import group_by
-from corpus_platform.mixing.pool import Pool
 from corpus_platform.mixing.presets import missing_domains
-from corpus_platform.mixing.receipt import ACCOUNTS, model_budget, receipt
-from corpus_platform.mixing.sampling import Draws, shuffle
-from corpus_platform.mixing.schedule import schedule
-from corpus_platform.mixing.settings import MixSettings
-from corpus_platform.stages import curated, tokens
+from corpus_platform.mixing.receipt import ACCOUNTS, USES, model_budget, receipt
+from corpus_platform.stages import curated, drawing, ordering
+from corpus_platform.stages.exchange import Exchange, Inbox
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds
-from corpus_platform.stages.task import Stats, Task
+from corpus_platform.stages.hands import hands
+from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.stages.tokenizer import synthetic_sources
 from corpus_platform.store.store import Output
-from corpus_platform.store.stored import Stored
+from corpus_platform.store.stored import Receipt, Stored
 from corpus_platform.tokenizing.fit import MIN_BYTES_PER_TOKEN
 
 PART = "mix"
@@ -36,7 +28,6 @@ PART = "mix"
 _BYTES_PER_TOKEN = 4
 _MAX_SHARE_MISS = 0.001
 _MIN_FIT_BYTES, _MIN_FIT_SHARE = 10_000, 0.01
-_CHOICE_COLUMNS = {"quality_score": pa.float32(), "cluster_size": pa.int64()}
 
 
 @dataclass(frozen=True)
@@ -56,37 +47,135 @@ class Series:
         label = f"{self.number:02d}-{self.phase}-" if self.phase else ""
         return f"{self.split}/{label}{index:05d}"
 
+    def stems(self, piles: list[Receipt]) -> list[str]:
+        """Of the lots that these piles have laid out."""
+        return [self.stem(index) for index in range(len(ordering.lots_in(piles)))]
+
 
 def rounds(graph: Graph) -> Rounds:
     """How often each document is used, in which phase, and the shuffled order of the draws."""
-    curated.kept_groups(graph)
-    recipe = graph.recipe
+    recipe, strata, own_hands = graph.recipe, drawing.strata_of(graph), hands(graph)
+    phases = [phase.name for phase in recipe.mix.phases]
     rows = [phase.seq_len or recipe.pack.seq_len for phase in recipe.mix.phases]
+    longest_row = max(rows, default=recipe.pack.seq_len) if recipe.tokenizer else None
+    by_luck = {"seed": recipe.seed, "longest_row": longest_row}
+    labelled = {"strata": list(strata), "synthetic": synthetic_sources(graph)}
+
+    sections = yield from drawing.bundled(graph, own_hands, strata)
+    exchange = Exchange.of("owed", senders=1, partitions=len(sections))
     arguments = {
-        "candidates": graph.files("curated", curated.CANDIDATES),
-        "counts": graph.files("tokens", tokens.COUNTS) if recipe.tokenizer else None,
-        "sources": [shard.source for shard in graph.shards],
-        "synthetic": synthetic_sources(graph),
+        "sections": [section.files[drawing.BUNDLES] for section in sections],
+        "splits": drawing.splits_of(graph),
         "settings": recipe.mix,
-        "seed": recipe.seed,
-        "longest_row": max(rows, default=recipe.pack.seq_len) if recipe.tokenizer else None,
-        "lot_bytes": recipe.pack.shard_tokens * _BYTES_PER_TOKEN,
+        "exchange": exchange,
     }
-    yield [Task(PART, mix, arguments)]
+    yield [Task("apportion", drawing.apportion, arguments | labelled | by_luck)]
+    plan = graph.receipt("mix", "apportion")
+    owed = yield from exchange.deliver(graph, "mix", [plan])
+
+    piles = _pile_counts(graph, plan.stats)
+    exchange = Exchange.of("drawn", senders=len(sections), partitions=sum(piles.values()))
+    shared = {"piles": list(piles.values()), "phases": len(phases), "exchange": exchange} | by_luck
+    yield [
+        Task(f"draw-{n}", drawing.draw, {"section": section.files, "owed": owed[n]} | shared)
+        for n, section in enumerate(sections)
+    ]
+    drawn = [graph.receipt("mix", f"draw-{n}") for n in range(len(sections))]
+    draws, sizes, weights = np.sum([own.stats["totals"] for own in drawn], axis=0).tolist()
+    if not all(draws):
+        raise RecipeError("mix: no document fits so small a budget. Raise mix.tokens.")
+    inboxes = yield from exchange.deliver(graph, "mix", drawn)
+    names, inboxes = yield from _shuffle(graph, piles, weights, inboxes, len(own_hands))
+
+    shared = {"phases": phases, "has_tokens": bool(recipe.tokenizer)}
+    tasks: list[Planned] = []
+    for n, (hand, inbox) in enumerate(zip(own_hands, inboxes, strict=True)):
+        files = [graph.file("curated", graph.shards[index], curated.CANDIDATES) for index in hand]
+        arguments = {"inbox": inbox, "rows": [file.rows or 0 for file in files]}
+        tasks.append(Task(f"uses-{n}", ordering.record_uses, arguments | shared))
+    arguments = {
+        "usage": [own.files[drawing.USAGE] for own in drawn],
+        "orders": dict(zip(["", *phases], plan.stats["orders"], strict=True)),
+        "series": [
+            {"series": vars(series), "draws": draws[n], "size": sizes[n], "piles": names[n]}
+            for n, series in enumerate(piles)
+        ],
+        "unit": "tokens" if recipe.tokenizer else "bytes",
+        "model": model_budget(recipe.mix),
+    }
+    yield [*tasks, Task(PART, account, arguments | labelled)]
 
 
-def uses_file(index: int) -> str:
-    """The ledger's columns, for each row of the input shard with this index."""
-    return f"uses-{index}.parquet"
+def _pile_counts(graph: Graph, plan: Stats) -> dict[Series, int]:
+    """A draw is packed as one piece, and one more for each row that it fills."""
+    counts = {}
+    for names, size, draws in zip(plan["series"], plan["sizes"], plan["about_draws"], strict=True):
+        series = Series(*names)
+        counts[series] = math.ceil(
+            (draws + size / seq_len_of(graph, series)) / ordering.PILE_PIECES
+        )
+    return counts
 
 
-def draws_file(index: int) -> str:
-    """For each draw from that shard: its `row`, `start` and `end`, `lot`, and `place` overall."""
-    return f"draws-{index}.parquet"
+def _shuffle(
+    graph: Graph, piles: dict[Series, int], weights: list[int], inboxes: list[Inbox], hands: int
+) -> Generator[list[Planned], None, tuple[list[list[str]], list[Inbox]]]:
+    """Returns the names of each series' piles, and each hand's draws."""
+    limit = graph.recipe.pack.shard_tokens * _BYTES_PER_TOKEN
+    exchange = Exchange.of("placed", senders=len(inboxes), partitions=hands)
+    shared, waiting = {"seed": graph.recipe.seed, "exchange": exchange}, enumerate(inboxes)
+    tasks = [
+        [
+            Task(
+                f"pile-{n}",
+                ordering.shuffle_pile,
+                {"inbox": inbox, "series": series, "slots": slots} | shared,
+            )
+            for slots, (n, inbox) in zip(own, waiting, strict=False)
+            if inbox
+        ]
+        for series, own in enumerate(ordering.slots_for(list(piles.values()), weights, limit))
+    ]
+    yield [task for own in tasks for task in own]
+    senders = [graph.receipt("mix", task.part) for own in tasks for task in own]
+    names = [[task.part for task in own] for own in tasks]
+    return names, (yield from exchange.deliver(graph, "mix", senders))
+
+
+def account(
+    _out: Output,
+    *,
+    usage: list[Stored],
+    orders: dict[str, Stats],
+    series: list[Stats],
+    unit: str,
+    model: Stats | None,
+    strata: list[drawing.Labels],
+    synthetic: list[str],
+) -> Stats:
+    """`orders` has that of the whole mix first, and then each phase's."""
+    table, receipts = pa.concat_tables(file.table() for file in usage), {}
+    for scope, (phase, order) in enumerate(orders.items()):
+        own = table.filter(numbers(table["scope"]) == scope)
+        pool = drawing.pool_of(own, strata, synthetic)
+        receipts[phase] = receipt(pool, {name: numbers(own[name]) for name in USES}, order)
+    return {
+        "unit": unit,
+        **receipts.pop(""),
+        "phases": receipts,
+        "held_out": {
+            split: {"documents": facts["draws"], "size": facts["size"]}
+            for facts in series
+            if (split := facts["series"]["split"]) != curated.TRAIN
+        },
+        "model": model,
+        "text_bytes": pool.labels["language"].sums(numbers(own["bytes"])),
+        "series": series,
+    }
 
 
 def series_of(graph: Graph) -> list[tuple[Series, Stats]]:
-    """In output order, each with its `draws`, `size`, `most_copies` and number of `lots`."""
+    """In output order, each with its `draws`, `size` and the names of its `piles`."""
     found = graph.receipt("mix", PART).stats["series"]
     return [(Series(**facts["series"]), facts) for facts in found]
 
@@ -96,162 +185,33 @@ def seq_len_of(graph: Graph, series: Series) -> int:
     return own or graph.recipe.pack.seq_len
 
 
-def mix(
-    out: Output,
-    *,
-    candidates: list[Stored],
-    counts: list[Stored] | None,
-    sources: list[str],
-    synthetic: list[str],
-    settings: MixSettings,
-    seed: int,
-    longest_row: int | None,
-    lot_bytes: int,
-) -> Stats:
-    """Sizes are tokens, with each document's end token; without a tokenizer they are bytes."""
-    kept = _read_kept(candidates, counts, sources)
-    codes, splits = categories(kept["split"])
-    if curated.TRAIN not in splits:
-        raise RecipeError("`holdout` leaves no document for training.")
-    training = np.flatnonzero(codes == splits.index(curated.TRAIN))
-    pool = Pool.of(kept.take(training), synthetic)
-    deliveries = schedule(pool, settings, seed, longest_row or math.inf)
-    drawn = {
-        Series(curated.TRAIN, each.phase.name if each.phase else None, number): Draws(
-            training[each.draws.documents], each.draws.starts, each.draws.ends
-        )
-        for number, each in enumerate(deliveries)
-    }
-    _write_uses(out, kept, candidates, drawn, has_tokens=bool(counts))
-    held_out = {}
-    for split in sorted(set(splits) - {curated.TRAIN}):
-        own = np.flatnonzero(codes == splits.index(split))
-        drawn[Series(split)] = draws = Draws(own, 0 * own, numbers(kept["size"])[own])
-        held_out[split] = {"documents": len(own), "size": int(draws.ends.sum())}
+def piles_of(graph: Graph, stage: str = "mix") -> dict[Series, list[Receipt]]:
+    """Of the stage's tasks that are named after the piles."""
     return {
-        "unit": "tokens" if counts else "bytes",
-        **receipt(pool, deliveries),
-        "phases": {each.phase.name: receipt(pool, [each]) for each in deliveries if each.phase},
-        "held_out": held_out,
-        "model": model_budget(settings),
-        "text_bytes": pool.labels["language"].sums(numbers(pool.table["bytes"])),
-        **_write_draws(out, kept, len(candidates), drawn, seed, lot_bytes),
+        series: [graph.receipt(stage, name) for name in facts["piles"]]
+        for series, facts in series_of(graph)
     }
 
 
-def _read_kept(
-    candidates: list[Stored], counts: list[Stored] | None, sources: list[str]
-) -> pa.Table:
-    tables = []
-    for index, file in enumerate(candidates):
-        table = file.table()
-        labels = {name: table[name] for name in ("split", "domain", "language")}
-        labels["source"] = constant(sources[index], len(table))
-        columns = {
-            "shard": np.full(len(table), index),
-            "row": np.arange(len(table)),
-            "identity": table["identity"],
-            "bytes": table["bytes"].cast(pa.int64()),
-            "size": (counts[index].column("tokens") if counts else table["bytes"]).cast(pa.int64()),
-            **{name: pc.dictionary_encode(column) for name, column in labels.items()},
-            **{
-                name: table[name].cast(kind)
-                if name in table.column_names
-                else pa.nulls(len(table), kind)
-                for name, kind in _CHOICE_COLUMNS.items()
-            },
-        }
-        tables.append(pa.table(columns).filter(table["split"].is_valid()))
-    return pa.concat_tables(tables).unify_dictionaries().combine_chunks()
+def used_hands(graph: Graph) -> list[tuple[range, Receipt]]:
+    """Each hand, and the receipt of its `record_uses`."""
+    return [(hand, graph.receipt("mix", f"uses-{n}")) for n, hand in enumerate(hands(graph))]
 
 
-def _write_uses(
-    out: Output,
-    kept: pa.Table,
-    candidates: list[Stored],
-    drawn: dict[Series, Draws],
-    *,
-    has_tokens: bool,
-) -> None:
-    draws = Draws.joined(list(drawn.values()))
-    uses = np.bincount(draws.documents[draws.starts == 0], minlength=len(kept))
-    columns = {"uses": pa.array(uses, pa.int32())}
-    if has_tokens:
-        columns["drawn_tokens"] = pa.array(draws.per_document(len(kept)))
-    if phases := [series.phase for series in drawn if series.phase]:
-        of_draws = np.repeat(np.arange(len(phases)), [len(own.starts) for own in drawn.values()])
-        order, bounds = group_by(draws.documents, len(kept))
-        columns["phases"] = pa.LargeListArray.from_arrays(
-            bounds, pa.array(phases).take(of_draws[order])
-        )
-    table, rows = pa.table(columns), numbers(kept["row"])
-    bounds = np.searchsorted(numbers(kept["shard"]), np.arange(len(candidates) + 1))
-    for index, (start, end) in enumerate(pairwise(bounds.tolist())):
-        places = np.full(candidates[index].rows or 0, -1)
-        places[rows[start:end]] = np.arange(start, end)
-        own = table.take(pa.array(places, mask=places < 0))
-        out.write_table(
-            uses_file(index),
-            {name: own[name].fill_null([] if name == "phases" else 0) for name in columns},
-        )
-
-
-def _write_draws(
-    out: Output, kept: pa.Table, shards: int, drawn: dict[Series, Draws], seed: int, lot_bytes: int
-) -> Stats:
-    everything = Pool.of(kept, [])
-    strata, luck = everything.strata(), lottery(everything.identities, seed, "shuffle")
-    tables, facts, lots = [], [], 0
-    for series, unordered in drawn.items():
-        draws, positions = shuffle(unordered, strata, luck)
-        portions = draws.lengths / everything.sizes[draws.documents]
-        lot_of = even_lots(np.ceil(numbers(kept["bytes"])[draws.documents] * portions), lot_bytes)
-        columns = {
-            **{name: numbers(kept[name])[draws.documents] for name in ("shard", "row")},
-            "start": draws.starts,
-            "end": draws.ends,
-            "is_partial": portions < 1,
-            "lot": lots + lot_of,
-            "position": positions,
-            "stratum": strata[draws.documents],
-        }
-        tables.append(pa.table(columns))
-        lots += int(lot_of[-1]) + 1
-        facts.append(
-            {
-                "series": vars(series),
-                "draws": len(positions),
-                "size": int(draws.lengths.sum()),
-                "most_copies": int(np.bincount(draws.documents).max()),
-                "partial_shards": np.unique(columns["shard"][portions < 1]).tolist(),
-                "lots": np.bincount(lot_of).tolist(),
-            }
-        )
-    return {"series": facts, **write_by_shard(out, pa.concat_tables(tables), shards)}
-
-
-def even_lots(sizes: Any, limit: int) -> I64:
-    """The lot of each item in turn. Lots are of about equal size, near `limit` at most."""
-    offsets = offsets_of(sizes.clip(1))
-    lots = offsets[:-1] // -(-offsets[-1] // -(-offsets[-1] // limit))
-    return offsets_of(np.diff(lots) > 0)
-
-
-def write_by_shard(out: Output, draws: pa.Table, shards: int) -> Stats:
-    """One `draws_file` per input shard, from draws in output order."""
-    order, bounds = group_by(numbers(draws["shard"]), shards)
-    lengths = numbers(draws["end"]) - numbers(draws["start"])
-    sizes = np.bincount(numbers(draws["shard"]), lengths, shards).astype(np.int64)
-    draws = draws.drop_columns("shard").combine_chunks()
-    for index, (start, end) in enumerate(pairwise(bounds.tolist())):
-        places = order[start:end]
-        out.write_table(draws_file(index), draws.take(places).append_column("place", [places]))
-    return {"shard_sizes": sizes.tolist()}
+def uses_files(graph: Graph) -> dict[int, Stored]:
+    """The ledger's columns by the shard's place, as far as they are built."""
+    found = graph.receipts["mix"]
+    return {
+        index: used.files[ordering.uses_file(index - hand.start)]
+        for n, hand in enumerate(hands(graph) if found else ())
+        if (used := found.get(f"uses-{n}"))
+        for index in hand
+    }
 
 
 def summary(graph: Graph) -> Stats:
     stats = graph.receipt("mix", PART).stats
-    return {name: value for name, value in stats.items() if name not in ("series", "shard_sizes")}
+    return {name: value for name, value in stats.items() if name != "series"}
 
 
 def findings(graph: Graph) -> Iterator[Finding]:

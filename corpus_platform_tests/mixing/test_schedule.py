@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from corpus_platform import CorpusError
 from corpus_platform.core.hashing import lottery
 from corpus_platform.mixing.pool import Pool
-from corpus_platform.mixing.receipt import receipt
-from corpus_platform.mixing.sampling import Urn, shuffle
+from corpus_platform.mixing.receipt import ordered, receipt, usage
+from corpus_platform.mixing.sampling import Draws, Urn, shuffle
 from corpus_platform.mixing.schedule import schedule
 from corpus_platform.mixing.settings import MixSettings
 
@@ -50,11 +50,16 @@ POOL = make_pool(*KINDS)
 PLAIN = make_pool(("a", "news", "en", [10] * 900), ("b", "code", "en", [10] * 100))
 
 
+def receipt_of(pool, deliveries):
+    draws = Draws.joined([each.draws for each in deliveries])
+    return receipt(pool, usage(pool.sizes, draws), ordered(deliveries))
+
+
 def mixed(pool=POOL, **settings):
     """The receipt, the tokens drawn from each document, and the deliveries."""
     deliveries = schedule(pool, MixSettings(**settings), 0, SEQ_LEN)
     drawn = sum(each.draws.per_document(len(pool.sizes)) for each in deliveries)
-    return receipt(pool, deliveries), drawn, deliveries
+    return receipt_of(pool, deliveries), drawn, deliveries
 
 
 def column(figures, account="domains", key="delivered_share"):
@@ -188,7 +193,7 @@ def test_a_curriculum_holds_the_mix_and_uses_every_token_once():
     assert (drawn == POOL.sizes).all()
     assert figures["partial_draws"]
     for delivery in deliveries:
-        assert column(receipt(POOL, [delivery])) == shares(**column(figures))
+        assert column(receipt_of(POOL, [delivery])) == shares(**column(figures))
 
 
 def test_a_final_phase_gets_the_best_documents_and_caps_span_phases():
@@ -196,7 +201,7 @@ def test_a_final_phase_gets_the_best_documents_and_caps_span_phases():
     _, drawn, (_, last) = mixed(tokens="3M", max_epochs=2, phases=[{"name": "main"}, final])
     web = last.draws.documents[last.draws.documents < 4500]
     assert POOL.table["quality_score"].to_numpy()[web].min() > 0.75
-    assert column(receipt(POOL, [last]))["code"] == 0
+    assert column(receipt_of(POOL, [last]))["code"] == 0
     assert (drawn <= 2 * POOL.sizes).all()
     assert drawn.sum() == pytest.approx(3e6, rel=1e-3)
 
@@ -208,7 +213,7 @@ def test_draws_are_even_exact_where_they_may_cut_and_never_overlap(lengths, port
     drawn = 0 * lengths
     for portion in portions:
         amount = int(portion * (3 * lengths.sum() - drawn.sum()))
-        draws = Urn(lengths, luck, drawn, 3).draw(amount, slack=0, longest_row=0)
+        draws = Urn(lengths, luck, drawn, 3, lengths > 0).draw(amount, slack=0)
         assert draws.lengths.sum() == amount
         is_continued = draws.starts > 0
         assert (draws.starts == (drawn % lengths)[draws.documents])[is_continued].all()
@@ -220,7 +225,8 @@ def test_draws_are_even_exact_where_they_may_cut_and_never_overlap(lengths, port
 def test_every_stretch_has_the_mix_and_repeats_lie_apart():
     pool = make_pool(*KINDS[:3])
     _, _, [delivery] = mixed(pool, tokens="2M", **ORDER)
-    draws, _ = shuffle(delivery.draws, pool.strata(), lottery(pool.identities, 0, "shuffle"))
+    order, _ = shuffle(delivery.draws, pool.strata(), lottery(pool.identities, 0, "shuffle"))
+    draws = Draws(*(column[order] for column in vars(delivery.draws).values()))
     for stretch in np.array_split(np.arange(len(draws.documents)), 10):
         lengths, is_code = draws.lengths[stretch], draws.documents[stretch] >= 4500
         assert lengths[is_code].sum() / lengths.sum() == pytest.approx(0.15, abs=0.015)
