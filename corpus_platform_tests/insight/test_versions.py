@@ -92,7 +92,7 @@ def test_gc_waits_for_a_running_build(two):
 
     class StartsGc(Observer):
         def round_started(self, stage, tasks):
-            if stage.name == "mix":
+            if stage.name == "curated":
                 collector.start()
                 collector.join(0.3)
                 assert collector.is_alive()
