@@ -52,6 +52,7 @@ class Ledger:
             if any(outcome.state != "cached" for outcome in outcomes.values())
         ]
         try:
+            self._uses = mix.uses_files(graph)
             self._shards = [self._sidecars(n, shard) for n, shard in enumerate(graph.shards)]
         except NotBuiltError as missing:
             raise CorpusError(
@@ -104,8 +105,8 @@ class Ledger:
         ]
         if counted := graph.receipts["tokens"].get(shard.name):
             files.append(counted.files[tokens.COUNTS])
-        if mixed := graph.receipts["mix"].get(mix.PART):
-            files.append(mixed.files[mix.uses_file(index)])
+        if used := self._uses.get(index):
+            files.append(used)
         text = partial(curated.released_text, **curated.text_inputs(graph, shard))
         names = {"source": shard.source, "shard": shard.name}
         return [
