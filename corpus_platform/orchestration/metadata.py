@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -129,14 +130,14 @@ def _column_schema(partition: Partition) -> Metadata:
 
 def of_release(graph: Graph, release: Release) -> Metadata:
     current, report = graph.shelf.current(), release.report
-    page = next(p for name in ("report.html", "report.json") if (p := release.path / name).exists())
+    page = release.page
     funnel = dict(_numbers(report["funnel"], ""))
     mix = [{"domain": name} | row for name, row in report["mix"]["domains"].items()]
     return {
         "version": release.version,
         "is current": bool(current and current.version == release.version),
-        "folder": dg.MetadataValue.path(release.path),
-        "report": dg.MetadataValue.url(page.as_uri()),
+        "folder": dg.MetadataValue.path(str(release.path)),
+        "report": dg.MetadataValue.url(page.as_uri() if isinstance(page, Path) else str(page)),
         "mix": _table(mix),
         **funnel,
         **dict(_numbers(release.config["counts"], "mix/")),

@@ -30,7 +30,9 @@ class Server:
             cause = os.strerror(error.errno or 0)
             raise CorpusError(f"Port {port}: {cause}. Choose another with --port.") from error
         given = os.environ.get("DAGSTER_HOME")
-        home = Path(given or graph.store.root / "dagster" / graph.recipe.name).expanduser()
+        root = graph.store.root
+        local = root if isinstance(root, Path) else graph.project.folder / ".corpus"
+        home = Path(given or local / "dagster" / graph.recipe.name).expanduser()
         home.mkdir(parents=True, exist_ok=True)
         if not any(home.glob("dagster.y*ml")):
             shutil.copyfile(Path(__file__).with_name("dagster.yaml"), home / "dagster.yaml")
