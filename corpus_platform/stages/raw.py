@@ -25,7 +25,7 @@ from corpus_platform.store.inputs import identify_files, recall_listing, remembe
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt
 
-TEXT, RECORDS = "text.parquet", "records.parquet"
+TEXT, RECORDS = "text.arrow", "records.parquet"
 _GENERATED = "generated"
 _PROBLEMS_KEPT = 5
 _SHAPE_LISTING = {

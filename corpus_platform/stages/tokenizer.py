@@ -57,7 +57,9 @@ def rounds(graph: Graph) -> Rounds:
 
 def find_files(graph: Graph, origin: str) -> dict[str, Resource]:
     release = find_release(graph.store, origin)
-    return find_tokenizer(str(release.path) if release else origin, graph.project.folder)
+    return find_tokenizer(
+        str(release.local_folder("tokenizer")) if release else origin, graph.project.folder
+    )
 
 
 def synthetic_sources(graph: Graph) -> list[str]:
