@@ -81,8 +81,7 @@ def find_duplicates(
     settled = int(starts[len(earlier)])
     order = preference(shards, rows[len(earlier) :], keep, holdout)
     preferred = np.concatenate([np.arange(settled), settled + order])
-    out.folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.folder) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         files = [prints for _, prints in earlier] + fingerprints
         tables = (file.table().take(chosen) for file, chosen in zip(files, rows, strict=True))
         copies = find_copies(tables, preferred, settings, Path(scratch), settled)

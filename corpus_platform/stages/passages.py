@@ -60,8 +60,7 @@ def find_passages(
     ]
     expected = sum(file.size for file in earlier + sentences) // _STORED_BYTES_PER_SENTENCE
     stats = {"documents": 0, "bytes": 0, "stubs": 0}
-    out.folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.folder) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         found = find_cuts(batches, expected, settings, Path(scratch))
         for index, own in enumerate(found, -len(earlier)):
             if index < 0 or not len(own.documents):
