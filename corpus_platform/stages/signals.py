@@ -1,5 +1,7 @@
 """The `signals` stage."""
 
+from collections import Counter
+
 import pyarrow as pa
 
 from corpus_platform.core.arrays import text_batches, whole
@@ -68,7 +70,8 @@ def measure_shard(
         fingerprints.append(dedup.take(units))
     out.write_table(SIGNALS, pa.concat_tables(signals).combine_chunks())
     write_fingerprints(out, fingerprints)
-    return {"documents": text.rows}
+    languages = Counter(pa.concat_tables(signals)["language"].to_pylist())
+    return {"documents": text.rows, "languages": dict(sorted(languages.items()))}
 
 
 def write_fingerprints(out: Output, batches: list[tuple[pa.Table, pa.Table]]) -> None:
