@@ -184,9 +184,9 @@ STAGES = (
         ("mix",),
         ("pack", "export", "seed"),
         packed.rounds,
-        ("pyarrow",),
+        ("pyarrow", "tokenizers"),
     ),
-    Stage("health", 1, Scope.OUTPUT_SHARD, ("packed",), (), health.rounds, ("tokenizers",)),
+    Stage("health", 1, Scope.CORPUS, ("packed",), (), health.rounds),
     Stage(
         "release",
         1,
