@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from corpus_platform.core.errors import InputError, suggest
 from corpus_platform.core.extras import require_extra
+from corpus_platform.core.files import Place, place_of
 
 require_extra("torch", "The loader")
 
@@ -27,7 +28,7 @@ _CONFIG, _FORMAT = "dataset_config.json", 1
 @dataclass(frozen=True)
 class _Phase:
     seq_len: int
-    files: list[Path]
+    files: list[Place]
     offsets: list[int]
     """The first row of each file, and the total."""
 
@@ -38,7 +39,8 @@ class PackedDataset(torch.utils.data.Dataset[dict[str, Any]]):
     A step's rows depend only on the step and on `batch_size * world_size`, so a run can resume
     anywhere, with other numbers of ranks and workers. Phases follow one another, and no batch
     holds two. A phase's last step is filled with rows of padding, or left out with `drop_last`.
-    `rank` and `world_size` default to those of `torch.distributed`.
+    `release` is a folder, local or on S3. `rank` and `world_size` default to those of
+    `torch.distributed`.
     """
 
     def __init__(
@@ -64,7 +66,7 @@ class PackedDataset(torch.utils.data.Dataset[dict[str, Any]]):
             raise ValueError("Expected 0 <= rank < world_size, and a batch_size of 1 or more.")
         if attention not in ("cu_seqlens", "block_mask"):
             raise ValueError(f"attention is `cu_seqlens` or `block_mask`, not {attention!r}.")
-        folder, self.config = _open(Path(release))
+        folder, self.config = _open(place_of(release))
         self._phases = _phases(folder, self.config, split, phase)
         self._rank, self._world_size, self._batch_size = rank, world_size, batch_size
         self._mask_dtype = mask_dtype if attention == "block_mask" else None
@@ -127,14 +129,17 @@ class _Reader:
     """Keeps the last row group that it read."""
 
     def __init__(self) -> None:
-        self._path: Path | None = None
+        self._path: Place | None = None
         self._rows = range(0)
         self._table: pa.Table = None
 
-    def row(self, path: Path, row: int) -> tuple[Any, Any]:
+    def row(self, path: Place, row: int) -> tuple[Any, Any]:
         if path != self._path or row not in self._rows:
             try:
-                with pq.ParquetFile(path) as file:
+                with (
+                    path.open("rb", buffering=0) as raw,
+                    pq.ParquetFile(raw, pre_buffer=False) as file,
+                ):
                     groups = map(file.metadata.row_group, range(file.num_row_groups))
                     offsets = [0, *accumulate(group.num_rows for group in groups)]
                     number = bisect_right(offsets, row) - 1
@@ -147,9 +152,9 @@ class _Reader:
         return ids.values.to_numpy(), lengths.values.to_numpy()
 
 
-def _open(path: Path) -> tuple[Path, dict[str, Any]]:
-    path = path.expanduser().absolute()
-    path = path / _CONFIG if path.is_dir() else path
+def _open(path: Place) -> tuple[Place, dict[str, Any]]:
+    path = path.absolute() if isinstance(path, Path) else path
+    path = path if path.is_file() else path / _CONFIG
     try:
         config = orjson.loads(path.read_bytes())
     except (OSError, orjson.JSONDecodeError) as error:
@@ -159,7 +164,7 @@ def _open(path: Path) -> tuple[Path, dict[str, Any]]:
     return path.parent, config
 
 
-def _phases(folder: Path, config: dict[str, Any], split: str, name: str | None) -> list[_Phase]:
+def _phases(folder: Place, config: dict[str, Any], split: str, name: str | None) -> list[_Phase]:
     if not (splits := config["paths"].get("parquet")):
         raise InputError(f"{folder} has no packed rows. Add `parquet` to the recipe's `export`.")
     if split not in splits:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform_tests.exports.test_files import EXPORTS, configure, documents_in_order, paths
 from corpus_platform_tests.prose import chinese, english
@@ -16,12 +17,12 @@ TEXTS = [(english, chinese)[n % 2](n, 1 + n % 9) for n in range(60)] + [english(
 PHASES = [{"name": "short", "share": 0.3, "seq_len": 32}, {"name": "long"}]
 
 
-def build(folder, **recipe):
+def build(folder, store=None, **recipe):
     workspace = Workspace(folder)
     workspace.write("data/a.jsonl", TEXTS)
     pack = {"seq_len": 128, "shard_tokens": 1500}
     workspace.configure(tokenizer=SMALL_TOKENIZER, rules=False, export=EXPORTS, pack=pack, **recipe)
-    return workspace.build()
+    return workspace.build(store=store)
 
 
 @pytest.fixture(scope="module")
@@ -139,6 +140,20 @@ def test_ranks_and_workers_share_the_rows_and_resume_anywhere(phased):
     last = phased.config["phases"][-1]["rows"]
     assert rows_of(read(phase="long"), pad) == expected[-last:]
     assert len(read(phase="long", batch_size=last - 1, drop_last=True)) == 1
+
+
+def test_a_release_on_s3_gives_the_same_batches_to_forked_workers(release, workspace, s3):
+    from torch.utils.data import DataLoader
+
+    from corpus_platform.exports.loader import PackedDataset
+
+    url = str(build(workspace.folder, store=s3).path)
+    assert url.startswith("s3://")
+    remote = DataLoader(PackedDataset(url, batch_size=4), batch_size=None, num_workers=2)
+    pad = release.config["pad_id"]
+    assert rows_of(remote, pad) == rows_of(PackedDataset(release, batch_size=4), pad)
+    small = {"width": 32, "layers": 1, "step_tokens": 256, "steps": 2}
+    assert corpus_platform.trial(url, **small) == corpus_platform.trial(release.path, **small)
 
 
 def test_cu_seqlens_mark_each_piece_and_the_padding(release):

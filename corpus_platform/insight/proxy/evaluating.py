@@ -1,6 +1,5 @@
 """Scoring a causal model on held-out text and on benchmarks with answers."""
 
-import io
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -8,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
-import pyarrow as pa
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.settings import Resource
@@ -19,6 +16,7 @@ from corpus_platform.quality.neural import NeuralScorer, model_files
 from corpus_platform.stages.benchmarks import benchmark_digest
 from corpus_platform.stages.curated import TRAIN
 from corpus_platform.stages.graph import Graph
+from corpus_platform.stages.released import document_files, read_documents
 from corpus_platform.store.releases import Release
 
 _WINDOW = 1024
@@ -33,10 +31,10 @@ def open_model(name: str | Path) -> NeuralScorer:
 
 
 def held_out_documents(release: Release) -> Iterator[dict[str, Any]]:
-    for split, names in release.config["paths"].get("jsonl", {}).items():
-        for name in names if split != TRAIN else ():
-            with io.BufferedReader(pa.input_stream(release.path / name)) as lines:
-                yield from map(orjson.loads, lines)
+    splits = document_files(release) if "jsonl" in release.config["paths"] else {}
+    for file in (file for split, files in splits.items() if split != TRAIN for file in files):
+        for table in read_documents(file):
+            yield from table.to_pylist()
 
 
 def held_out_texts(release: Release, limit: int, excluded: Collection[str] = ()) -> HeldOut:

@@ -81,7 +81,7 @@ def train(
 
 def _model(release: Release, settings: TrialSettings, resume: Path | None) -> tuple[Any, Any]:
     library = load_transformers()
-    tokenizer = library.AutoTokenizer.from_pretrained(release.path / "tokenizer")
+    tokenizer = library.AutoTokenizer.from_pretrained(release.local_folder("tokenizer"))
     if resume:
         if not (resume / "config.json").is_file():
             raise CorpusError(f"--resume: {resume} is not a checkpoint's folder.")
