@@ -12,7 +12,7 @@ from corpus_platform.store.releases import Release, find_release, release_at
 from corpus_platform.store.store import Store
 
 _SCHEMA = pa.schema(
-    {"id": pa.string(), "source": pa.string(), "domain": pa.string(), "text": pa.large_string()}
+    dict.fromkeys(("id", "source", "domain", "language"), pa.string()) | {"text": pa.large_string()}
 )
 _BLOCK_BYTES = 16 << 20
 
@@ -34,7 +34,7 @@ def document_files(release: Release) -> dict[str, list[Place]]:
 
 
 def read_documents(path: Place) -> Iterator[pa.Table]:
-    """`id`, `source`, `domain` and `text`. A document that the mix repeats may come again."""
+    """Each one's labels and text. A document that the mix repeats may come again."""
     try:
         with path.open("rb") as file, pa.CompressedInputStream(file, "zstd") as stream:
             rest = b""
