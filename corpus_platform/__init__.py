@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         explain_step,
         preview,
         query,
+        query_batches,
         sweep,
     )
     from corpus_platform.api.retrieval import leaks, search
@@ -73,6 +74,7 @@ __all__ = [
     "plan",
     "preview",
     "query",
+    "query_batches",
     "release",
     "releases",
     "report",
@@ -93,7 +95,7 @@ _NAMES = {
     "api.experiments": "compare_tokenizers trial ablate evaluate",
     "api.history": "release releases report diff rollback verify gc",
     "api.labels": "review review_summary label calibrate",
-    "api.questions": "query explain explain_rows explain_step preview sweep",
+    "api.questions": "query query_batches explain explain_rows explain_step preview sweep",
     "api.retrieval": "search leaks",
     "core.errors": "CorpusError",
     "core.plugins": "Signal",

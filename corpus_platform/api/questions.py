@@ -1,6 +1,6 @@
 """Questions that stored columns answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
@@ -17,6 +17,13 @@ def query(
 ) -> Rows:
     """DuckDB SQL over the view `documents`. `parameters` fill its `?` marks."""
     return querying.query(Ledger(Graph.open(recipe, **where)), sql, parameters)
+
+
+def query_batches(
+    recipe: Location, sql: str, parameters: Sequence[Any] = (), **where: Unpack[Where]
+) -> Iterator[Rows]:
+    """Like `query`, some thousand rows at a time, for a result too large to hold."""
+    return querying.query_batches(Ledger(Graph.open(recipe, **where)), sql, parameters)
 
 
 def explain(recipe: Location, id_or_url: str, **where: Unpack[Where]) -> list[dict[str, Any]]:
@@ -44,13 +51,18 @@ def preview(
     recipe: Location,
     overrides: Overrides = (),
     *,
-    exact: bool = False,
+    force: bool = False,
+    workers: int | None = None,
     store: Location | None = None,
     lock: Location | None = None,
 ) -> dict[str, Any]:
-    """What `overrides` would gain and lose against the recipe as built."""
-    base = Ledger(Graph.open(recipe, (), store, lock), through="tokens").graph
-    return previewing.preview(base, Graph.open(recipe, overrides, store, lock), exact=exact)
+    """What `overrides`, and edits since the last build, would gain and lose.
+
+    On a large corpus, a change that reads the text again needs `force`.
+    """
+    changed = Graph.open(recipe, overrides, store, lock)
+    base, name = previewing.baseline(Graph.open(recipe, (), store, lock))
+    return {"against": name} | previewing.preview(base, changed, force=force, workers=workers)
 
 
 def sweep(
@@ -58,17 +70,18 @@ def sweep(
     values: str,
     overrides: Overrides = (),
     *,
-    exact: bool = False,
+    force: bool = False,
+    workers: int | None = None,
     store: Location | None = None,
     lock: Location | None = None,
 ) -> dict[str, Any]:
     """A preview for each of `KEY=A,B,C` or `KEY=START:STOP:STEPS`."""
     key, numbers = previewing.sweep_values(values)
-    base = Ledger(Graph.open(recipe, (), store, lock), through="tokens").graph
-    points = []
-    for number in numbers:
-        changed = Graph.open(recipe, dict(override_pairs(overrides)) | {key: number}, store, lock)
-        points.append(
-            {"value": number} | previewing.preview(base, changed, exact=exact, examples=0)
-        )
-    return {"key": key, "points": points}
+    given = dict(override_pairs(overrides))
+    variants = [Graph.open(recipe, given | {key: number}, store, lock) for number in numbers]
+    base, name = previewing.baseline(Graph.open(recipe, (), store, lock))
+    points = [
+        {"value": number} | previewing.preview(base, own, force=force, workers=workers, examples=0)
+        for number, own in zip(numbers, variants, strict=True)
+    ]
+    return {"against": name, "key": key, "points": points}

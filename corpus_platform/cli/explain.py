@@ -9,14 +9,15 @@ from corpus_platform.cli.options import Json, RecipePath, Where
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 from corpus_platform.core.errors import CorpusError
 
-_TEXT_CHARS = 600
+_TEXT_CHARS, _OPENING_CHARS = 600, 60
 _PIECES_SHOWN = 5
 
 
 def explain(
     recipe: RecipePath,
     name: Annotated[
-        str | None, typer.Argument(metavar="[ID_OR_URL]", help="Or the record's own id.")
+        str | None,
+        typer.Argument(metavar="[ID_OR_URL]", help="Or the record's own id, or its file."),
     ] = None,
     row: Annotated[
         int | None, typer.Option(min=0, help="List the documents of this packed row.")
@@ -113,7 +114,8 @@ def _show_pieces(pieces: list[dict[str, Any]]) -> None:
         [
             *(cell(piece[key]) for key in ("row", "position", "tokens", "id")),
             _origin(piece["document"]),
+            cell(piece["document"]["text"], _OPENING_CHARS),
         ]
         for piece in pieces
     )
-    show_table(["row", "position", "tokens", "id", "from"], rows, right=(0, 1, 2))
+    show_table(["row", "position", "tokens", "id", "from", "which begins"], rows, right=(0, 1, 2))

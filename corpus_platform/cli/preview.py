@@ -5,11 +5,14 @@ from typing import Annotated, Any, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, RecipePath, Where
+from corpus_platform.cli.options import Json, RecipePath, Working
 from corpus_platform.cli.terminal import cell, show, show_json, show_table
 from corpus_platform.core.formatting import short_count
 
 _BAR_WIDTH = 40
+_EXACTNESS = (
+    "Documents and lost tokens are exact, before mixing. Gained tokens are estimated from bytes."
+)
 
 
 def preview(
@@ -18,25 +21,26 @@ def preview(
         str | None,
         typer.Option(metavar="KEY=A,B,C|START:STOP:STEPS", help="Plot a threshold's range."),
     ] = None,
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Try dedup too, however large the corpus.")
+    force: Annotated[
+        bool, typer.Option("--force", help="Read the text again if need be, however much it is.")
     ] = False,
     json: Json = False,
-    **where: Unpack[Where],
+    **where: Unpack[Working],
 ) -> None:
-    """Show what --set would gain and lose against the built recipe, without building."""
+    """Show what --set or an edit to the recipe would gain and lose, without building."""
     if sweep:
         (show_json if json else _show_sweep)(
-            corpus_platform.sweep(recipe, sweep, exact=exact, **where)
+            corpus_platform.sweep(recipe, sweep, force=force, **where)
         )
     else:
         (show_json if json else _show_preview)(
-            corpus_platform.preview(recipe, exact=exact, **where)
+            corpus_platform.preview(recipe, force=force, **where)
         )
 
 
 def _show_preview(result: dict[str, Any]) -> None:
     flows = result["lost"], result["gained"]
+    show(f"Compared with {result['against']}.")
     show(f"Kept documents: {result['kept_before']:,} -> {result['kept_after']:,}")
     show(f"Filter verdicts that change: {result['filter_verdicts_changed']:,}")
     if result["changed"]:
@@ -61,17 +65,12 @@ def _show_preview(result: dict[str, Any]) -> None:
     show(f"\nWould rerun: {', '.join(stale) or 'nothing'}")
     if waiting:
         show(f"Then, where their input changed: {', '.join(waiting)}")
-    _show_estimates(result)
+    show(_EXACTNESS)
 
 
 def _amounts(*flows: dict[str, int] | None) -> list[str]:
     pairs = ((f"{f['documents']:,}", short_count(f["tokens"])) if f else ("", "") for f in flows)
     return [text for pair in pairs for text in pair]
-
-
-def _show_estimates(result: dict[str, Any]) -> None:
-    more = "" if result["exact"] else " --exact tries dedup too."
-    show(f"Estimated: {'; '.join(result['estimates'])}. All else is exact.{more}")
 
 
 def _show_sweep(result: dict[str, Any]) -> None:
@@ -87,4 +86,4 @@ def _show_sweep(result: dict[str, Any]) -> None:
         for point in result["points"]
     )
     show_table([result["key"], "kept", "change", "tokens", ""], rows, right=(0, 1, 2, 3))
-    _show_estimates(result["points"][0])
+    show(f"\nCompared with {result['against']}. {_EXACTNESS}")

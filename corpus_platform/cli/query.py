@@ -1,12 +1,13 @@
 """`corpus query`."""
 
-from typing import Annotated, Unpack
+from collections.abc import Sequence
+from typing import Annotated, Any, Unpack
 
 import typer
 
 import corpus_platform
 from corpus_platform.cli.options import Json, RecipePath, Where
-from corpus_platform.cli.terminal import cell, show, show_json, show_table
+from corpus_platform.cli.terminal import cell, show, show_json_list, show_table
 
 _MAX_ROWS = 200
 
@@ -20,18 +21,17 @@ def query(
     **where: Unpack[Where],
 ) -> None:
     """Ask the ledger, which has a row for every input record."""
-    rows = corpus_platform.query(recipe, sql, **where)
+    batches = corpus_platform.query_batches(recipe, sql, **where)
     if json:
-        show_json(rows.to_list())
+        show_json_list(batch.to_list() for batch in batches)
         return
-    columns = [column.to_pylist() for column in rows.to_arrow()[:_MAX_ROWS].columns]
-    numeric = [
-        n for n, values in enumerate(columns) if any(type(v) in (int, float) for v in values)
-    ]
-    show_table(
-        rows.columns,
-        ([cell(value) for value in row] for row in zip(*columns, strict=True)),
-        numeric,
-    )
+    rows: list[Sequence[Any]] = []
+    for batch in batches:
+        columns = batch.to_arrow()[: _MAX_ROWS + 1].columns
+        rows += zip(*(column.to_pylist() for column in columns), strict=True)
+        if len(rows) > _MAX_ROWS:
+            break
+    numeric = {n for row in rows for n, value in enumerate(row) if type(value) in (int, float)}
+    show_table(batch.columns, ([cell(value) for value in row] for row in rows[:_MAX_ROWS]), numeric)
     if len(rows) > _MAX_ROWS:
-        show(f"\nThe first {_MAX_ROWS} of {len(rows):,} rows. --json prints them all, whole.")
+        show(f"\nThese are the first {_MAX_ROWS} rows. --json prints them all, whole.")

@@ -29,11 +29,27 @@ def show(message: str = "") -> None:
 
 
 def show_json(value: Any) -> None:
+    _write(_json(value) + b"\n")
+
+
+def show_json_list(parts: Iterable[list[Any]]) -> None:
+    """One list, without holding all of it."""
+    opening = b"["
+    for part in filter(None, parts):
+        _write(opening + _json(part)[1:-1])
+        opening = b","
+    _write(b"[]\n" if opening == b"[" else b"]\n")
+
+
+def _json(value: Any) -> bytes:
     import orjson
 
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
+    return orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS)
+
+
+def _write(data: bytes) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(orjson.dumps(value, default=str, option=options))
+    sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
 
 

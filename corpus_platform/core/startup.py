@@ -1,5 +1,6 @@
 """Process-wide settings that halve a command's start-up. A library has no right to them."""
 
+import atexit
 import gc
 import os
 import sys
@@ -14,6 +15,8 @@ def start_lean() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports and record parsing make many objects and few cycles.
     gc.set_threshold(200_000)
+    # The interpreter's last collections would walk every imported object, to free nothing.
+    atexit.register(gc.freeze)
     sys.meta_path.insert(0, _NoPandasForArrow())
 
 

@@ -1,17 +1,24 @@
 """Applying bounds to stored signals."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress, product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import categories, numbers, whole
-from corpus_platform.core.compiled import F64, Bools
+from corpus_platform.core.arrays import Column, categories, numbers, offsets_of, whole
+from corpus_platform.core.compiled import F64, I64, Bools
 from corpus_platform.filtering.defaults import Layer, default_layers
 from corpus_platform.filtering.settings import RuleSet, RuleSettings, Targets
 
 LANGUAGE_RULE = "language"
+# How a value fails each end, and which of several bounds is the strictest.
+_ENDS = {"min": (np.less, np.nanmax), "max": (np.greater, np.nanmin)}
+
+Bounds = dict[str, dict[str, float | None]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Policy:
     block_rules: Layer
     """They hold even where `rules` is false."""
 
-    def bounds(self, language: str, domain: str) -> dict[str, dict[str, float | None]]:
+    def bounds(self, language: str, domain: str) -> Bounds:
         """The defaults, under the recipe's rules for all, the language, the domain, the source."""
         layers: list[Layer] = [self.block_rules]
         # Comments and strings in any language leave code as useful as it was.
@@ -40,7 +47,7 @@ class Policy:
                 rules.languages.get(language, {}),
                 rules.domains.get(domain, {}),
             ]
-        merged: dict[str, dict[str, float | None]] = {}
+        merged: Bounds = {}
         for layer in [*layers, self.source_rules]:
             for signal, ends in layer.items():
                 merged.setdefault(signal, {}).update(ends)
@@ -59,39 +66,60 @@ def target_share(language_shares: pa.ChunkedArray, targets: Targets) -> pa.Array
 
 
 def judge(
-    signals: pa.Table, domains: pa.Array, judged: Bools, policy: Policy
+    read: Callable[[list[str]], pa.Table],
+    languages: Column,
+    domains: Column,
+    judged: Bools,
+    policy: Policy,
 ) -> dict[str, pa.Array]:
-    """Every rule that each judged row fails, and the value and bound of the first."""
+    """Every rule that each judged row fails, and the value and bound of the first.
+
+    `read` gives the signals of these names.
+    """
+    groups, pairs = _groups(languages, domains)
+    checks = _checks([policy.bounds(*pair) for pair in pairs])
+    names = list(dict.fromkeys(rule for rule, _ in checks))
+    signals = read(["language_shares", *(name for name in names if name != LANGUAGE_RULE)])
     share = target_share(signals["language_shares"], policy.targets)
-    language_codes, languages = categories(signals["language"])
-    domain_codes, domain_names = categories(domains)
-    groups = language_codes * len(domain_names) + domain_codes
-    first_value: F64 = np.full(len(groups), np.nan)
-    first_bound = first_value.copy()
-    failing_rows, failed_rules = [np.empty(0, np.int64)], list[str]()
-    for group in np.unique(groups[judged]).tolist():
-        rows = np.flatnonzero(judged & (groups == group))
-        language, domain = divmod(group, len(domain_names))
-        for rule, ends in policy.bounds(languages[language], domain_names[domain]).items():
-            values = numbers(share if rule == LANGUAGE_RULE else signals[rule])[rows]
-            for end, exceeds in (("min", np.less), ("max", np.greater)):
-                if (bound := ends.get(end)) is None:
-                    continue
-                # A Python float is compared at the column's precision, so 3/10 meets a max of 0.3.
-                fails = exceeds(values, float(bound))
-                first = fails & np.isnan(first_bound[rows])
-                first_value[rows[first]], first_bound[rows[first]] = values[first], bound
-                failing_rows.append(rows[fails])
-                failed_rules += [rule] * int(fails.sum())
-    failing = np.concatenate(failing_rows)
-    order = np.argsort(failing, kind="stable")
-    offsets = np.searchsorted(failing[order], np.arange(len(groups) + 1)).astype(np.int32)
-    names = pa.array(failed_rules, pa.string()).take(order)
-    passed = np.isnan(first_bound)
+    failures = [np.empty((5, 0))]
+    for (rule, end), (bounds, places) in checks.items():
+        values = numbers(share if rule == LANGUAGE_RULE else signals[rule])
+        exceeds, strictest = _ENDS[end]
+        # Compared at the column's precision, so that 3/10 meets a max of 0.3.
+        limits = bounds.astype(np.result_type(values, 0.0))
+        rows = np.flatnonzero(exceeds(values, strictest(limits)))
+        rows = rows[judged[rows] & exceeds(values[rows], limits[groups[rows]])]
+        own, name = groups[rows], np.full(len(rows), names.index(rule))
+        failures.append(np.array([rows, places[own], name, values[rows], bounds[own]], np.float64))
+    table = np.concatenate(failures, axis=1)
+    rows, _, rules, values, bounds = table[:, np.lexsort(table[1::-1])]
+    counts = np.bincount(rows.astype(np.int64), minlength=len(groups))
+    offsets = offsets_of(counts).astype(np.int32)
+    failed = pa.array(names, pa.string()).take(rules.astype(np.int32))
+    firsts = pa.array(offsets[:-1], mask=counts == 0)
     return {
-        "drop_reason": names.take(pa.array(offsets[:-1], mask=passed)),
-        "drop_value": pa.array(first_value.round(6), mask=passed),
-        "drop_bound": pa.array(first_bound, mask=passed),
-        "failed_rules": pa.ListArray.from_arrays(offsets, names),
+        "drop_reason": failed.take(firsts),
+        "drop_value": pa.array(values.round(6)).take(firsts),
+        "drop_bound": pa.array(bounds).take(firsts),
+        "failed_rules": pa.ListArray.from_arrays(offsets, failed),
         "target_language_share": share,
     }
+
+
+def _groups(languages: Column, domains: Column) -> tuple[I64, list[tuple[str, str]]]:
+    """A number for each row's language and domain, and the pairs that occur."""
+    (rows, language_names), (columns, domain_names) = map(categories, (languages, domains))
+    cells = rows * len(domain_names) + columns
+    occurs = np.bincount(cells) > 0
+    pairs = compress(product(language_names, domain_names), occurs)
+    return (occurs.cumsum() - 1)[cells], list(pairs)
+
+
+def _checks(by_group: list[Bounds]) -> dict[tuple[str, str], F64]:
+    """By rule and end: each group's bound, or NaN, and the rule's place in that group's order."""
+    checks = defaultdict[tuple[str, str], F64](lambda: np.full((2, len(by_group)), np.nan))
+    for group, bounds in enumerate(by_group):
+        for place, (rule, end) in enumerate(product(bounds, _ENDS)):
+            if (bound := bounds[rule].get(end)) is not None:
+                checks[rule, end][:, group] = bound, place
+    return checks

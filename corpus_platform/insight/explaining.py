@@ -3,18 +3,19 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpus_platform.cleaning.settings import Change
-from corpus_platform.core.arrays import numbers
+from corpus_platform.core.arrays import categories
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.filtering.rules import LANGUAGE_RULE
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.locating import pieces_in, pieces_of, rows_of_step
+from corpus_platform.insight.scanning import SomeRows, among, read_ahead
 from corpus_platform.stages.curated import TRAIN
 from corpus_platform.stages.graph import Graph, NotBuiltError, Shard
 from corpus_platform.stages.raw import TEXT
@@ -24,10 +25,12 @@ from corpus_platform.store.releases import Release
 
 MAX_MATCHES = 20
 _MAX_EDITS, _EDIT_CHARS, _COMPARED_CHARS = 8, 60, 1500
+_ID = re.compile("[0-9a-fA-F]{32}")
 _PIECES = re.compile(r"</?[A-Za-z][^<>]{0,300}>|&#?\w{1,10};|[A-Za-z0-9]+|\s+|.")
 _TAG_NAME = re.compile(r"<(/?[A-Za-z][a-z1-6]{0,9})")
 _SAYS_SOMETHING = re.compile(r"[A-Za-z\d\u3400-\u9fff]")
 _IDENTITY = ["id", "source", "source_id", "url", "file", "record"]
+_SHOWN_WITH_PIECES, _OPENING_CHARS = ["language", "domain", "text"], 200
 _VERDICT = [
     "kept",
     "drop_stage",
@@ -41,25 +44,28 @@ _VERDICT = [
     "tokens",
 ]
 
+# A shard's place in the graph, and a row of it.
+Place = tuple[int, int]
+
 
 def explain(ledger: Ledger, name: str) -> list[dict[str, Any]]:
-    """Every document with this id, or else this URL, or else this id of its own."""
-    for column in ("id", "url", "source_id"):
-        if found := list(_find(ledger, column, name.strip())):
-            return [_story(ledger, *place) for place in found[:MAX_MATCHES]]
-    raise CorpusError(f"No document has the id, URL or source id `{name}`.")
+    """The first documents with this id, or else URL, or else id of their own, or else file."""
+    name = name.strip()
+    searches = [("id", name.lower())] * bool(_ID.fullmatch(name))
+    for column, value in (*searches, ("url", name), ("source_id", name)):
+        limit = 1 if column == "id" else MAX_MATCHES
+        if places := list(islice(_find(ledger, column, [value]), limit)):
+            return _stories(ledger, places)
+    if places := list(islice(_find_file(ledger, name), MAX_MATCHES)):
+        return _stories(ledger, places)
+    raise CorpusError(f"No document has the id, URL, source id or file `{name}`.")
 
 
 def explain_rows(ledger: Ledger, split: str, rows: Iterable[int]) -> list[dict[str, Any]]:
     """The pieces of these packed rows, each with the record that it came from."""
-    release = _built_release(ledger.graph)
-    pieces = [piece for row in rows for piece in pieces_in(release, split, row)]
-    wanted = pa.array([piece["id"] for piece in pieces], pa.string())
-    records = {
-        record["id"]: record
-        for table in ledger.tables([*_IDENTITY, "language", "domain"])
-        for record in table.filter(pc.is_in(table["id"], wanted)).to_pylist()
-    }
+    pieces = pieces_in(_built_release(ledger.graph), split, *rows)
+    found = _by_id(ledger, {piece["id"] for piece in pieces}, [*_IDENTITY, *_SHOWN_WITH_PIECES])
+    records = {row["id"]: row | {"text": row["text"][:_OPENING_CHARS]} for row in found}
     return [piece | {"document": records[piece["id"]]} for piece in pieces]
 
 
@@ -80,39 +86,55 @@ def _release(graph: Graph) -> Release | None:
         return None
 
 
-def _find(ledger: Ledger, column: str, name: str) -> Iterator[tuple[int, int]]:
-    if column == "id" and not re.fullmatch("[0-9a-f]{32}", name):
-        return
-    for index in range(len(ledger.graph.shards)):
-        is_match = pc.equal(ledger.table(index, [column])[column], name).fill_null(False)
-        for row in np.flatnonzero(numbers(is_match)).tolist():
-            yield index, row
-            if column == "id":
-                return
+def _find(ledger: Ledger, column: str, values: list[str]) -> Iterator[Place]:
+    for index, table in enumerate(ledger.tables([column])):
+        yield from ((index, row) for row in among(table[column], values))
 
 
-def _row(ledger: Ledger, index: int, row: int, columns: list[str]) -> dict[str, Any]:
-    return dict(ledger.table(index, columns).slice(row, 1).to_pylist(maps_as_pydicts="strict")[0])
+def _find_file(ledger: Ledger, name: str) -> Iterator[Place]:
+    """Either may have more folders before it: the name as typed, or that within the source."""
+    typed = "/" + name.replace("\\", "/")
+    for index, table in enumerate(ledger.tables(["file"])):
+        codes, files = categories(table["file"])
+        fits = np.array([typed.endswith(f"/{f}") or f"/{f}".endswith(typed) for f in files], bool)
+        yield from ((index, row) for row in np.flatnonzero(fits[codes]).tolist())
 
 
-def _story(ledger: Ledger, index: int, row: int) -> dict[str, Any]:
-    graph, shard = ledger.graph, ledger.graph.shards[index]
-    facts = _row(ledger, index, row, ledger.schema.names)
-    release = _release(graph)
-    pieces = pieces_of(release, facts["id"]) if release and facts["kept"] else []
-    survivor = None
-    if facts["duplicate_of"]:
-        # A survivor from an earlier release is not in this ledger.
-        place = next(_find(ledger, "id", facts["duplicate_of"]), None)
-        survivor = _row(ledger, *place, _IDENTITY) if place else {"id": facts["duplicate_of"]}
-        survivor["similarity"] = facts["similarity"]
+def _rows(ledger: Ledger, places: Iterable[Place], columns: list[str]) -> Iterator[dict[str, Any]]:
+    shards = ((index, [row for _, row in own]) for index, own in groupby(places, itemgetter(0)))
+    return chain.from_iterable(read_ahead(lambda own: ledger.rows(*own, columns), shards))
+
+
+def _by_id(ledger: Ledger, ids: set[str], columns: list[str]) -> Iterator[dict[str, Any]]:
+    return _rows(ledger, islice(_find(ledger, "id", list(ids)), len(ids)), columns)
+
+
+def _stories(ledger: Ledger, places: list[Place]) -> list[dict[str, Any]]:
+    rows = list(_rows(ledger, places, ledger.schema.names))
+    release, kept = _release(ledger.graph), [row["id"] for row in rows if row["kept"]]
+    pieces = pieces_of(release, kept) if release and kept else {}
+    # A survivor from an earlier release is not in this ledger.
+    heads = {row["duplicate_of"] for row in rows} - {None}
+    found = _by_id(ledger, heads, _IDENTITY)
+    survivors = {head: {"id": head} for head in heads} | {own["id"]: own for own in found}
+    return [
+        _story(ledger.graph, place, facts, survivors.get(facts["duplicate_of"]))
+        | {"release": release and str(release.path), "pieces": pieces.get(facts["id"], [])}
+        for place, facts in zip(places, rows, strict=True)
+    ]
+
+
+def _story(
+    graph: Graph, place: Place, row: dict[str, Any], survivor: dict[str, Any] | None
+) -> dict[str, Any]:
+    shard, facts = graph.shards[place[0]], dict(row)
     changes = Change(facts["changes"])
     bounds = policy_for(graph, shard.source).bounds(facts["language"], facts["domain"])
     return {
         **{name: facts.pop(name) for name in (*_IDENTITY, *_VERDICT, "language", "domain")},
         "cleaning": {
             "changes": [str(change.name).lower() for change in changes],
-            "edits": _edits(graph, shard, row)
+            "edits": _edits(graph, shard, place[1])
             if changes and Change.PERSONAL_DATA not in changes
             else [],
         },
@@ -121,9 +143,7 @@ def _story(ledger: Ledger, index: int, row: int) -> dict[str, Any]:
             for name, ends in bounds.items()
             if set(ends.values()) != {None}
         ],
-        "duplicate_of": survivor,
-        "release": str(release.path) if release else None,
-        "pieces": pieces,
+        "duplicate_of": survivor and survivor | {"similarity": facts["similarity"]},
         "text": facts.pop("text"),
         "columns": facts,
     }
@@ -136,9 +156,8 @@ def _rule(name: str, ends: dict[str, float | None], facts: dict[str, Any]) -> di
 
 def _edits(graph: Graph, shard: Shard, row: int) -> list[dict[str, str]]:
     """The first edits, from the start of the text."""
-    texts = [
-        graph.file(stage, shard, TEXT).column("text")[row].as_py() for stage in ("raw", "cleaned")
-    ]
+    files = (SomeRows.of(graph.file(stage, shard, TEXT), [row]) for stage in ("raw", "cleaned"))
+    texts = [file.column("text")[0].as_py() for file in files]
     before, after = (_PIECES.findall(text[:_COMPARED_CHARS]) for text in texts)
     spans = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     # Where the texts were cut short, their last difference is the cut.

@@ -68,19 +68,34 @@ class _Scan:
 
 
 def query(ledger: Ledger, sql: str, parameters: Sequence[Any] = ()) -> Rows:
+    return Rows(_plain_numbers(pa.concat_tables(_results(ledger, sql, parameters))))
+
+
+def query_batches(ledger: Ledger, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Rows]:
+    return (Rows(_plain_numbers(table)) for table in _results(ledger, sql, parameters))
+
+
+def _results(ledger: Ledger, sql: str, parameters: Sequence[Any]) -> Iterator[pa.Table]:
+    """The last is empty, so that a result without rows still has its columns."""
     import duckdb
 
-    scan = _Scan(ledger, _columns_needed(sql, ledger.schema.names))
+    if not sql.strip():
+        raise CorpusError("The query is empty. Try: select * from documents limit 5")
     with connect() as connection:
+        scan = _Scan(ledger, _columns_needed(connection, sql, ledger.schema.names))
         connection.register("documents", scan)
         try:
-            relation = connection.sql(sql, params=parameters or None)
-            table = pa.table({}) if relation is None else relation.to_arrow_table()
-        except duckdb.Error as error:
+            if (relation := connection.sql(sql, params=parameters or None)) is None:
+                yield pa.table({})
+                return
+            reader = relation.to_arrow_reader(_BATCH_ROWS)
+            yield from map(pa.table, reader)
+            yield pa.Table.from_batches([], reader.schema)
+        # Once rows flow, DuckDB's errors come through Arrow, as OSError.
+        except (duckdb.Error, OSError) as error:
             if isinstance(error, duckdb.BinderException):
                 _explain_with_all_columns(connection, ledger, sql, parameters)
             raise scan.failure or CorpusError(f"The query failed: {error}") from error
-    return Rows(_plain_numbers(table))
 
 
 def _explain_with_all_columns(
@@ -96,10 +111,9 @@ def _explain_with_all_columns(
         raise CorpusError(f"The query failed: {error}") from error
 
 
-def _columns_needed(sql: str, names: list[str]) -> list[str]:
+def _columns_needed(connection: Any, sql: str, names: list[str]) -> list[str]:
     """Only the columns that the query spells are read, unless it can reach others unnamed."""
-    with connect() as connection:
-        [(tree,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
+    [(tree,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
     lowered = tree.lower()
     aliases = ["documents", *re.findall(r'"type":"base_table","alias":"([^"]+)"', lowered)]
     reaches_all = (

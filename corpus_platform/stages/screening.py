@@ -1,9 +1,11 @@
 """A shard's domains and its verdicts under the rules, which several stages need."""
 
+import functools
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from corpus_platform.core.arrays import constant, numbers, whole
 from corpus_platform.filtering.blocklists import block_bounds
@@ -14,7 +16,7 @@ from corpus_platform.stages.signals import measurements
 from corpus_platform.store.stored import Stored, side_by_side
 
 DETECTED, DOMAIN_SUFFIX = "domains.parquet", "+domain"
-_RECORD_COLUMNS = ("id", "problem", "raw_bytes", "looks_like_code")
+_FACTS = ("id", "problem", "raw_bytes", "looks_like_code", "language", "bytes", "lines")
 OPTIONAL_COLUMNS = ("raw_drop", "cleaned_drop", "declared_domain")
 
 
@@ -55,12 +57,13 @@ class Screening:
         )
 
     def table(self) -> pa.Table:
-        """The signals, `domain`, and the columns of a verdict."""
-        present = [name for name in OPTIONAL_COLUMNS if name in self.records.schema().names]
-        records = self.records.table([*_RECORD_COLUMNS, *present])
-        table = side_by_side(records, *(file.table() for file in self.signals))
+        """`id`, `language`, `domain`, the sizes, and the columns of a verdict."""
+        files = [file.parquet() for file in (self.records, *self.signals)]
+        read = functools.partial(_columns, files)
+        table = read([*_FACTS, *OPTIONAL_COLUMNS])
         domains, early = self._domains(table), early_drops(table)
-        columns = judge(table, domains, numbers(early["drop_stage"].is_null()), self.policy)
+        judged = numbers(early["drop_stage"].is_null())
+        columns = judge(read, table["language"], domains, judged, self.policy)
         stage = pc.if_else(columns["drop_reason"].is_valid(), "filtered", early["drop_stage"])
         reason = pc.coalesce(early["drop_reason"], columns["drop_reason"])
         columns |= {"domain": domains, "drop_stage": stage, "drop_reason": reason}
@@ -77,6 +80,14 @@ class Screening:
         if "declared_domain" in table.column_names:
             found = pc.coalesce(table["declared_domain"], found)
         return whole(found)
+
+
+def _columns(files: list[pq.ParquetFile], names: list[str]) -> pa.Table:
+    """Those of the columns that the files have."""
+    held = (sorted({*names} & {*file.schema_arrow.names}) for file in files)
+    return side_by_side(
+        *(file.read(own, use_threads=False) for file, own in zip(files, held, strict=True) if own)
+    )
 
 
 def early_drops(table: pa.Table) -> dict[str, pa.Array]:

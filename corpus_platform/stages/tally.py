@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.arrays import categories, numbers
+from corpus_platform.core.arrays import numbers, whole
 from corpus_platform.core.errors import LedgerError
 
 KEYS = ("language", "domain", "drop_stage", "drop_reason")
@@ -18,12 +18,15 @@ Group = dict[str, Any]
 
 def tally(table: pa.Table, expected_rows: int | None) -> list[Group]:
     """`table` has the `KEYS`, `raw_bytes` and `bytes`. A kept document has no `drop_stage`."""
+    keys = [whole(table[key]).dictionary_encode(null_encoding="encode") for key in KEYS]
     combined = np.zeros(len(table), np.int64)
-    for key in KEYS:
-        codes, values = categories(table[key].fill_null(""))
-        combined = combined * len(values) + codes
-    _, firsts, group_of = np.unique(combined, return_index=True, return_inverse=True)
-    groups: list[Group] = table.select(KEYS).take(firsts).to_pylist()
+    for key in keys:
+        combined = combined * len(key.dictionary) + numbers(key.indices)
+    present = np.sort(numbers(pa.array(combined).unique()))
+    group_of = np.searchsorted(present, combined)
+    codes = np.unravel_index(present, [len(key.dictionary) or 1 for key in keys])
+    values = [key.dictionary.take(own) for key, own in zip(keys, codes, strict=True)]
+    groups: list[Group] = pa.table(values, names=KEYS).to_pylist()
     for name in _AMOUNTS:
         sums = np.bincount(group_of, None if name == "documents" else numbers(table[name]))
         for group, amount in zip(groups, sums.tolist(), strict=True):

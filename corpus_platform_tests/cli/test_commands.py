@@ -98,6 +98,6 @@ def commands():
 def test_every_command_takes_the_shared_options_and_has_a_python_twin():
     for name, command in (pair for pair in commands() if pair[0] != "tokenizer"):
         options = {option for parameter in command.params for option in parameter.opts}
-        shared = set() if name in ("init", "crawl") else {"--set", "--store", "--workers"}
+        shared = set() if name in ("init", "crawl", "schema") else {"--set", "--store", "--workers"}
         assert {"--json", *shared} <= options, name
         assert name == "ui" or callable(getattr(corpus_platform, name))

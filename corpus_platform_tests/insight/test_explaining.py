@@ -56,3 +56,10 @@ def test_documents_and_packed_rows_lead_to_each_other(built):
 def test_an_unknown_document_is_an_error(built):
     with pytest.raises(CorpusError, match="No document"):
         corpus_platform.explain(built.recipe, "'; drop table documents")
+
+
+@pytest.mark.parametrize("name", ["records.jsonl", "data/records.jsonl"])
+def test_a_file_leads_to_its_documents(built, name):
+    stories = corpus_platform.explain(built.recipe, name)
+    assert [story["id"] for story in stories] == [row["id"] for row in built.rows]
+    assert [story["text"] for story in stories] == [row["text"] for row in built.rows]

@@ -48,19 +48,50 @@ def test_a_preview_equals_what_the_build_then_does_and_stores_nothing(built, cha
     } <= after.keys() - before.keys()
 
 
-def test_on_a_large_corpus_only_the_filters_are_tried(built, monkeypatch):
-    monkeypatch.setattr("corpus_platform.insight.previewing.MAX_EXACT_DOCUMENTS", 5)
-    found = corpus_platform.preview(built.recipe, ["rules.chars.min=80"])
-    exact = corpus_platform.preview(built.recipe, ["rules.chars.min=80"], exact=True)
-    assert (found["exact"], exact["exact"]) == (False, True)
-    assert found["lost"] == exact["lost"]
-    assert list(found["lost"]["by_language"]) == ["zh"]
-    for change, stage in (
-        ("cleaning.markdown=true", "cleaned"),
-        ("dedup.threshold=.9", "duplicates"),
-    ):
-        with pytest.raises(CorpusError, match=f"reruns `{stage}`"):
-            corpus_platform.preview(built.recipe, [change])
+def test_a_preview_follows_promoted_copies_admitted_copies_and_stubs(workspace):
+    shared = english("shared")
+    texts = [
+        *(english(0), english(0) + " And more."),
+        *(english(1) + " And much more than that.", english(1)),
+        *(shared + "\n" + english(2) + " " + english(3), shared + "\nA short end."),
+    ]
+    source = {"path": "data", "domain": "news"}
+    workspace.curate(texts, sources={"data": source})
+    reasons = set()
+    for bounds in ({"min": len(texts[0]) + 1}, {"max": len(texts[3])}, {"max": len(texts[4]) - 1}):
+        for old, new in (({"min": 50}, bounds), (bounds, {"min": 50})):
+            workspace.configure(sources={"data": source}, rules={"chars": old})
+            workspace.build()
+            before, change = kept(workspace), {"rules.chars": new}
+            found = corpus_platform.preview(workspace.recipe, change)
+            workspace.build(change)
+            after = kept(workspace, change)
+            assert found["lost"]["documents"] == len(before.keys() - after.keys())
+            assert found["gained"]["documents"] == len(after.keys() - before.keys())
+            reasons |= {*found["lost"]["by_reason"], *found["gained"]["by_reason"]}
+    assert reasons == {"chars", "near_duplicate", "stub"}
+
+
+def test_documents_that_only_change_their_shard_have_not_moved(built):
+    found = corpus_platform.preview(built.recipe, {"sources.data.shard_bytes": 2000})
+    assert (found["changed"], found["would_rerun"]["raw"]["stale"]) == (0, 1)
+
+
+def test_an_edited_recipe_is_compared_with_the_last_build(built):
+    expected = corpus_platform.preview(built.recipe, ["rules.chars.min=80"])
+    built.write("recipe.yaml", built.recipe.read_text() + "rules: {chars: {min: 80}}")
+    assert corpus_platform.preview(built.recipe) == expected | {"against": "the last build"}
+    assert expected["changed"] > 0
+
+
+def test_on_a_large_corpus_text_is_read_again_only_on_request(built, monkeypatch):
+    monkeypatch.setattr("corpus_platform.insight.previewing.MAX_MEASURED_DOCUMENTS", 5)
+    lenient = ["dedup.threshold=1", "dedup.passages.stub_words=1"]
+    assert corpus_platform.preview(built.recipe, lenient)["changed"] == 1
+    change = ["cleaning.sentences.min_chars=25"]
+    with pytest.raises(CorpusError, match="reruns `cleaned`"):
+        corpus_platform.preview(built.recipe, change)
+    assert corpus_platform.preview(built.recipe, change, force=True)["changed"] > 0
 
 
 def test_a_sweep_plots_a_range(built):

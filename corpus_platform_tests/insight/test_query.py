@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import corpus_platform
@@ -47,3 +49,14 @@ def test_a_mistyped_column_gets_a_suggestion(built):
 def test_a_stale_recipe_is_not_answered_from_old_verdicts(built):
     with pytest.raises(CorpusError, match="stage `filtered` is stale"):
         built.query("select 1", {"rules.chars.min": 7})
+
+
+@pytest.mark.parametrize("count", [0, 20_000])
+def test_a_result_is_printed_as_it_comes(built, count):
+    printed = built.run("query", "recipe.yaml", f"select range n from range({count})", "--json")
+    assert json.loads(printed.stdout) == [{"n": n} for n in range(count)]
+
+
+def test_a_query_that_fails_among_its_rows_says_why(built):
+    with pytest.raises(CorpusError, match="Could not convert"):
+        built.query("select if(range < 900000, '1', 'x')::int from range(1000000)")
