@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import categories, numbers
-from corpus_platform.core.compiled import F64, Bools
+from corpus_platform.core.compiled import F32, F64, I64, Bools
+from corpus_platform.quality.distribution import Distribution, Distributions, distributions
 
 PERPLEXITY, QUALITY = "perplexity", "quality_score"
 SCORES = (PERPLEXITY, QUALITY)
@@ -16,42 +16,60 @@ SCORES = (PERPLEXITY, QUALITY)
 _BADNESS = {PERPLEXITY: 1.0, QUALITY: -1.0}
 # In place of a language or a domain: every one that has no entry of its own.
 OTHERS = "*"
+_RANKS = (10, 50, 90)
 
 # By language, then by domain.
 Bounds = dict[str, dict[str, float]]
 
 
+def badness(table: pa.Table) -> Distributions:
+    return distributions(table, _BADNESS)
+
+
 def quantile_bounds(
-    sample: pa.Table, score: str, worst: dict[str, float], min_group: int
+    found: Distributions, score: str, worst: dict[str, float], min_group: int
 ) -> Bounds:
     """The last passing value of each group. `worst` is by language; ties with the bound pass."""
-    sample = sample.filter(sample[score].is_valid())
     bounds: Bounds = {}
-    for language in sorted(sample["language"].unique().to_pylist()):
-        if not (share := worst.get(language, worst.get(OTHERS))):
-            continue
-        own = sample.filter(pc.equal(sample["language"], language))
-        badness = numbers(own[score]).astype(np.float64) * _BADNESS[score]
-        codes, domains = categories(own["domain"])
-        groups = {name: badness[codes == code] for code, name in enumerate(domains)}
-        groups = {name: groups[name] for name in sorted(groups) if len(groups[name]) >= min_group}
-        bounds[language] = {
-            name: float(np.sort(values)[-1 - int(len(values) * share + 1e-9)]) * _BADNESS[score]
-            for name, values in {OTHERS: badness, **groups}.items()
-        }
+    for language, groups in _by_language(found, score).items():
+        if share := worst.get(language, worst.get(OTHERS)):
+            bounds[language] = {
+                name: own.below_top(share) * _BADNESS[score]
+                for name, own in groups.items()
+                if name == OTHERS or own.total >= min_group
+            }
     return bounds
+
+
+def overall_percentiles(found: Distributions, score: str) -> dict[str, dict[str, Any]]:
+    return {
+        language: _figures(groups[OTHERS].values * _BADNESS[score], groups[OTHERS].counts)
+        for language, groups in _by_language(found, score).items()
+    }
+
+
+def _by_language(found: Distributions, score: str) -> dict[str, dict[str, Distribution]]:
+    """Then by domain, with all domains together as `OTHERS`."""
+    languages: dict[str, dict[str, Distribution]] = {}
+    for name, language, domain in sorted(found):
+        if name == score:
+            languages.setdefault(language, {})[domain] = found[name, language, domain]
+    return {name: {OTHERS: Distribution.of(own.values())} | own for name, own in languages.items()}
+
+
+def _figures(values: F32, counts: I64) -> dict[str, Any]:
+    points = np.percentile(values, _RANKS, weights=counts, method="inverted_cdf").tolist()
+    return {"documents": int(counts.sum())} | {
+        f"p{rank}": round(point, 4) for rank, point in zip(_RANKS, points, strict=True)
+    }
 
 
 def percentiles(table: pa.Table, score: str) -> dict[str, dict[str, Any]]:
     """Per language, over the scored documents."""
     scored = table.select(["language", score]).drop_null()
     (codes, languages), values = categories(scored["language"]), numbers(scored[score])
-    figures = {}
-    for code, language in enumerate(languages):
-        own = values[codes == code].astype(np.float64)
-        points = {f"p{rank}": round(float(np.percentile(own, rank)), 4) for rank in (10, 50, 90)}
-        figures[language] = {"documents": len(own), **points}
-    return dict(sorted(figures.items()))
+    owns = {language: values[codes == code] for code, language in enumerate(languages)}
+    return {name: _figures(owns[name], np.ones(len(owns[name]), np.int64)) for name in sorted(owns)}
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import numbers
-from corpus_platform.core.hashing import id_numbers, lottery
 from corpus_platform.quality.cuts import (
     OTHERS,
     PERPLEXITY,
     QUALITY,
     SCORES,
     Cuts,
-    percentiles,
+    badness,
+    overall_percentiles,
     quantile_bounds,
 )
+from corpus_platform.quality.distribution import add_tables, to_table
 from corpus_platform.quality.grading import DEFAULT_MIN_SCORE
 from corpus_platform.quality.settings import QualitySettings
 from corpus_platform.stages import models, scores
-from corpus_platform.stages.examples import documents_in
+from corpus_platform.stages.folding import fold
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.screening import Screening
 from corpus_platform.stages.task import Stats, Task
@@ -27,10 +28,8 @@ from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
 
 PART = "cutoffs"
-_SAMPLE, _SUFFIX = "sample.parquet", "+sample"
+_SCORES, _SUFFIX = "scores.parquet", "+scores"
 _DEFAULT_WORST = 0.05
-# Up to this many documents the quantiles are exact.
-_MAX_SAMPLE = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -96,43 +95,47 @@ def rounds(graph: Graph) -> Rounds:
     plan = CutPlan.of(graph, quality, active)
     if not (shards := _cut_by_quantile(graph, plan)):
         return
-    rate = min(1.0, _MAX_SAMPLE / max(1, documents_in(graph, shards)))
     yield [
         Task(
             shard.name + _SUFFIX,
-            sample,
+            count_scores,
             {
                 "screening": Screening.of(graph, shard),
                 "values": scores.score_files(graph, shard, active),
                 "exempt": quality.exempt,
-                "rate": rate,
             },
         )
         for shard in shards
     ]
-    samples = [graph.file("cutoffs", shard.name + _SUFFIX, _SAMPLE) for shard in shards]
-    arguments = {"samples": samples, "worst": plan.worst, "min_group": quality.min_group}
+    files = [graph.file("cutoffs", shard.name + _SUFFIX, _SCORES) for shard in shards]
+    files = yield from fold(graph, "cutoffs", files, merge)
+    arguments = {"files": files, "worst": plan.worst, "min_group": quality.min_group}
     yield [Task(PART, find_bounds, arguments)]
 
 
-def sample(
-    out: Output, *, screening: Screening, values: list[Stored], exempt: list[str], rate: float
+def count_scores(
+    out: Output, *, screening: Screening, values: list[Stored], exempt: list[str]
 ) -> Stats:
     table = scores.with_scores(screening.table(), values)
-    is_drawn = lottery(id_numbers(table["id"]), 0, "cutoffs") / 2.0**64 <= rate
     is_exempt = numbers(pc.is_in(table["domain"], pa.array(exempt, pa.string())))
-    chosen = is_drawn & ~is_exempt & numbers(table["drop_stage"].is_null())
-    out.write_table(_SAMPLE, table.select(["language", "domain", *SCORES]).filter(chosen))
-    return {"documents": int(chosen.sum())}
+    chosen = ~is_exempt & numbers(table["drop_stage"].is_null())
+    table = table.select(["language", "domain", *SCORES]).filter(chosen)
+    out.write_table(_SCORES, to_table(badness(table)))
+    return {"documents": len(table)}
+
+
+def merge(out: Output, *, files: list[Stored]) -> Stats:
+    out.write_table(_SCORES, to_table(add_tables(file.table() for file in files)))
+    return {}
 
 
 def find_bounds(
-    _out: Output, *, samples: list[Stored], worst: dict[str, dict[str, float]], min_group: int
+    _out: Output, *, files: list[Stored], worst: dict[str, dict[str, float]], min_group: int
 ) -> Stats:
-    table = pa.concat_tables(file.table() for file in samples)
+    found = add_tables(file.table() for file in files)
     return {
-        "bounds": {name: quantile_bounds(table, name, worst[name], min_group) for name in SCORES},
-        **{name: percentiles(table, name) for name in SCORES},
+        "bounds": {name: quantile_bounds(found, name, worst[name], min_group) for name in SCORES},
+        **{name: overall_percentiles(found, name) for name in SCORES},
     }
 
 

@@ -1,7 +1,8 @@
 """What the `models` stage trains on: samples of shards, and the user's labelled files."""
 
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,7 @@ from corpus_platform.quality.labels import label_in
 from corpus_platform.sources.reading import read_shards
 from corpus_platform.sources.settings import ReadSettings
 from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.picking import pick
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.screening import OPTIONAL_COLUMNS, early_drops
 from corpus_platform.stages.signals import SIGNALS
@@ -38,8 +40,9 @@ from corpus_platform.store.stored import Stored, side_by_side
 from corpus_platform.text.units import split_units
 
 EXAMPLES = "examples.parquet"
-# Each shard gives more than its share, since languages are not spread evenly over shards.
+# Each shard gives more than its share, since some have shorter texts or more copies than others.
 _SURPLUS = 2
+_SHARDS_PER_LANGUAGE = 128
 _MIN_BYTES = 30
 
 Sampling = Generator[list[Planned], None, list[Stored]]
@@ -50,8 +53,8 @@ class Draw:
     """Which documents a sample takes, and what of them."""
 
     excerpt_bytes: int
-    budget: int = 0
-    """Bytes of excerpts per language."""
+    budgets: dict[str, int] = field(default_factory=dict)
+    """Bytes of excerpts, by language."""
     ids: list[str] | None = None
     """Just these, whatever the budget."""
     signals: tuple[str, ...] = ()
@@ -80,17 +83,23 @@ def sample_shards(graph: Graph, suffix: str, draws: dict[Shard, Draw]) -> Sampli
     return [graph.file("models", task.part, EXAMPLES) for task in tasks]
 
 
-def shared_out(graph: Graph, pools: list[list[Shard]], draw: Draw) -> dict[Shard, Draw]:
-    """Each pool of shards draws the whole budget."""
-    draws = {}
+def shared_out(
+    graph: Graph, pools: list[list[Shard]], budget: int, draw: Draw
+) -> dict[Shard, Draw]:
+    """Each pool of shards draws the whole budget of each of its languages."""
+    budgets: dict[Shard, dict[str, int]] = defaultdict(dict)
     for pool in pools:
-        total = max(1, documents_in(graph, pool))
+        documents: dict[str, dict[Shard, int]] = defaultdict(dict)
         for shard in pool:
-            budget = min(
-                draw.budget, _SURPLUS * draw.budget * documents_in(graph, [shard]) // total
-            )
-            draws[shard] = Draw(draw.excerpt_bytes, budget, signals=draw.signals)
-    return draws
+            for language, count in graph.receipt("signals", shard).stats["languages"].items():
+                documents[language][shard] = count
+        for language, own in sorted(documents.items()):
+            total = sum((picked := pick(own, _SHARDS_PER_LANGUAGE)).values())
+            for shard, count in picked.items():
+                budgets[shard][language] = min(budget, _SURPLUS * budget * count // total)
+    return {
+        shard: replace(draw, budgets=budgets[shard]) for shard in graph.shards if shard in budgets
+    }
 
 
 def sample(
@@ -107,7 +116,7 @@ def sample(
         usable = np.flatnonzero(is_usable & (numbers(table["bytes"]) >= _MIN_BYTES))
         sizes = np.minimum(numbers(table["bytes"])[usable], draw.excerpt_bytes)
         own = table.select(["language", "ticket"]).take(usable)
-        rows = usable[_first_drawn(own, sizes, draw.budget)]
+        rows = usable[_first_drawn(own, sizes, draw.budgets)]
     else:
         is_named = numbers(pc.is_in(table["id"], pa.array(draw.ids, pa.string())))
         rows = np.flatnonzero(is_usable & is_named)
@@ -121,13 +130,13 @@ def sample(
     return {"documents": len(rows)}
 
 
-def _first_drawn(table: pa.Table, sizes: I64, budget: int) -> I64:
+def _first_drawn(table: pa.Table, sizes: I64, budgets: Mapping[str, int]) -> I64:
     """Rows in the order of their tickets, until each language has used its budget."""
     order = np.argsort(numbers(table["ticket"]), kind="stable")
-    languages, is_taken = categories(table["language"])[0][order], np.zeros(len(order), bool)
-    for language in np.unique(languages):
-        own = sizes[order][languages == language]
-        is_taken[languages == language] = np.cumsum(own) - own < budget
+    (codes, languages), is_taken = categories(table["language"]), np.zeros(len(order), bool)
+    for code, language in enumerate(languages):
+        own = sizes[order][is_own := codes[order] == code]
+        is_taken[is_own] = np.cumsum(own) - own < budgets.get(language, 0)
     return order[is_taken]
 
 
@@ -135,7 +144,8 @@ def gathered(samples: list[pa.Table], budget: int) -> pa.Table:
     """One sample from many, that depends on neither their order nor their number."""
     table = pa.concat_tables(samples)
     table = distinct(table.take(np.argsort(numbers(table["ticket"]), kind="stable")))
-    return table.take(_first_drawn(table, byte_lengths(table["text"]), budget))
+    budgets = dict.fromkeys(table["language"].unique().to_pylist(), budget)
+    return table.take(_first_drawn(table, byte_lengths(table["text"]), budgets))
 
 
 def distinct(table: pa.Table) -> pa.Table:

@@ -97,7 +97,7 @@ class Exchange:
         def encoded() -> Iterator[pa.Buffer]:
             for first, (a, b) in zip(firsts, pairwise(bounds.tolist()), strict=True):
                 if a < b:
-                    own = table if b - a == len(table) else table.take(order[a:b])
+                    own = table.take(order[a:b])
                     if (end := min(first + self.step, self.end)) > first + 1:
                         own = own.append_column(
                             _PARTITION, [partitions[order[a:b]].astype(np.int32)]

@@ -80,8 +80,8 @@ def _pin(graph: Graph, part: str, settings: Any, training: Rounds) -> Rounds:
         graph.pins.pop(slot_of(part, settings))
 
 
-def _shards_of(graph: Graph, sources: list[str]) -> list[Shard]:
-    return [shard for shard in graph.shards if shard.source in sources]
+def _shards_of(graph: Graph, source: str) -> list[Shard]:
+    return [shard for shard in graph.shards if shard.source == source]
 
 
 def _by_language(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
@@ -98,8 +98,8 @@ def _without_strays(table: pa.Table) -> pa.Table:
 
 def _ngram_models(graph: Graph, reference: list[str], settings: PerplexitySettings) -> Rounds:
     def training() -> Rounds:
-        pools = [_shards_of(graph, [name]) for name in reference]
-        draws = shared_out(graph, pools, Draw(_REFERENCE_EXCERPT_BYTES, settings.sample_bytes))
+        pools = [_shards_of(graph, name) for name in reference]
+        draws = shared_out(graph, pools, settings.sample_bytes, Draw(_REFERENCE_EXCERPT_BYTES))
         samples = yield from sample_shards(graph, "+reference", draws)
         arguments = {"samples": samples, "order": settings.order, "budget": settings.sample_bytes}
         yield [Task(NGRAM, train_ngrams, arguments)]
@@ -155,10 +155,11 @@ def _grader_training(
         yield [Task("labelled_files", examples.read_labelled, reading | preparation)]
         labelled = graph.file("models", "labelled_files", EXAMPLES)
     labels, shape = in_force(read_labels(labels_path(graph))), tuple(SHAPE_SIGNALS)
+    by_source = {name: sorted(labels_of(labels, name)) for name in graph.recipe.sources}
     named = {
         shard: Draw(EXCERPT_BYTES, ids=ids, signals=shape)
         for shard in graph.shards
-        if (ids := sorted(labels_of(labels, shard.source)))
+        if (ids := by_source[shard.source])
     }
     reviewed = yield from sample_shards(graph, "+labelled", named)
     raw = [
@@ -171,8 +172,8 @@ def _grader_training(
         (("good", quality.reference), ("bad", raw)) if raw and quality.reference else ()
     ):
         prose = [n for n in names if graph.recipe.sources[n].domain not in ("code", "math")]
-        pools = [_shards_of(graph, [name]) for name in prose]
-        draws = shared_out(graph, pools, Draw(EXCERPT_BYTES, _WEAK_LABEL_BYTES, signals=shape))
+        pools = [_shards_of(graph, name) for name in prose]
+        draws = shared_out(graph, pools, _WEAK_LABEL_BYTES, Draw(EXCERPT_BYTES, signals=shape))
         weak[kind] = yield from sample_shards(graph, "+quality", draws)
     arguments = {
         "labelled": labelled,
@@ -268,7 +269,7 @@ def _domain_classifier(graph: Graph, settings: DomainSettings) -> Rounds:
     def training() -> Rounds:
         names = sorted(set(domains.values()), key=str)
         pools = [[shard for shard in domains if domains[shard] == name] for name in names]
-        draws = shared_out(graph, pools, Draw(settings.excerpt_bytes, settings.sample_bytes))
+        draws = shared_out(graph, pools, settings.sample_bytes, Draw(settings.excerpt_bytes))
         samples = yield from sample_shards(graph, "+domains", draws)
         rules = DomainRules(settings.custom, settings.builtin)
         arguments = {"samples": samples, "rules": rules, "budget": settings.sample_bytes}

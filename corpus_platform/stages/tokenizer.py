@@ -1,22 +1,24 @@
 """The `tokenizer` stage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import byte_lengths, categories, numbers
+from corpus_platform.core.arrays import TEXT, byte_lengths, categories, numbers
 from corpus_platform.core.errors import CorpusError, InputError
 from corpus_platform.core.settings import Resource
 from corpus_platform.mixing.budget import Order
 from corpus_platform.mixing.pool import AXES, Pool
 from corpus_platform.stages import curated, tally
 from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.picking import pick
 from corpus_platform.stages.pinning import pinned
 from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.releases import find_release
@@ -30,11 +32,11 @@ from corpus_platform.tokenizing.training import sample_chunks, train_model
 
 PART = "tokenizer"
 _SAMPLE, _SAMPLE_SUFFIX = "sample.parquet", "+sample"
+_CHUNKS = pa.schema({"text": TEXT, "language": pa.string()})
 # A small domain with a large weight is repeated in the sample, but no more than in a usual mix.
 _MAX_SAMPLE_REPEATS = 3
-
-# How often each chunk is drawn on average, by source and then by "domain/language".
-Rates = dict[str, dict[str, float]]
+# Each domain, language and source is drawn from this many shards, and one more for so many bytes.
+_MIN_SHARDS, _BYTES_PER_SHARD = 16, 32_000
 
 
 def rounds(graph: Graph) -> Rounds:
@@ -67,54 +69,66 @@ def synthetic_sources(graph: Graph) -> list[str]:
 
 
 def _training(graph: Graph, settings: TokenizerSettings, base: dict[str, Resource]) -> Rounds:
-    rates = sample_rates(graph, settings.training_bytes, "zh" if base else None)
-
-    def task(shard: Shard) -> Task:
-        return Task(shard.name + _SAMPLE_SUFFIX, sample, sample_inputs(graph, shard, rates))
-
-    yield graph.per_shard(task, _SAMPLE_SUFFIX)
-    samples = [
-        graph.file("tokenizer", shard.name + _SAMPLE_SUFFIX, _SAMPLE) for shard in graph.shards
-    ]
+    inputs = sample_inputs(graph, settings.training_bytes, "zh" if base else None)
+    tasks = [Task(shard.name + _SAMPLE_SUFFIX, sample, own) for shard, own in inputs.items()]
+    yield list(tasks)
+    samples = [graph.file("tokenizer", task.part, _SAMPLE) for task in tasks]
     placeless = settings.model_copy(update={"origin": None})
     yield [Task(PART, train, {"samples": samples, "settings": placeless, "base": base})]
 
 
-def sample_rates(graph: Graph, size: int, language: str | None = None) -> Rates:
-    """For a sample of `size` bytes, in which bytes stand for the tokens of the mix."""
-    books, settings = curated.kept_groups(graph), graph.recipe.mix
-    columns = {axis: [group[axis] for group in books] for axis in AXES}
-    sizes = np.array([max(1, group["bytes"]) for group in books])
-    pool = Pool.of(pa.table(columns | {"size": sizes, "identity": sizes}), synthetic_sources(graph))
-    by_group_only = {"long_documents": None, "top_quality": None}
-    order = Order.of(pool, settings.blend().model_copy(update=by_group_only), settings)
-    per_byte = np.zeros(len(books))
-    for own, rate in zip(
-        order.groups.members, order.shares() / order.groups.available, strict=True
-    ):
-        per_byte[own] = rate
-    if language:
-        per_byte *= np.array(columns["language"]) == language
-    scale = min(size, sizes[per_byte > 0].sum()) / (per_byte @ sizes or 1)
-    rates: Rates = {source: {} for source in graph.recipe.sources}
-    for group, rate in zip(books, (per_byte * scale).tolist(), strict=True):
-        # Rounded, so that the last bits of the fitting cannot differ between machines.
-        rounded = float(f"{min(rate, _MAX_SAMPLE_REPEATS):.6g}")
-        rates[group["source"]][f"{group['domain']}/{group['language']}"] = rounded
-    return rates
+def sample_inputs(graph: Graph, size: int, only: str | None = None) -> dict[Shard, dict[str, Any]]:
+    """The arguments of `draw_sample` for the shards that give a sample of `size` bytes.
 
-
-def sample_inputs(graph: Graph, shard: Shard, rates: Rates) -> dict[str, Any]:
-    """The arguments of `draw_sample`."""
+    Bytes stand for the tokens of the mix. `only` is a language.
+    """
+    supplies: dict[tuple[str, ...], dict[Shard, int]] = defaultdict(dict)
+    for shard, stats in graph.stats("curated"):
+        for group in tally.kept(stats["groups"]):
+            supplies[group["domain"], group["language"], shard.source][shard] = group["bytes"]
+    amounts = _amounts(graph, {key: sum(own.values()) for key, own in supplies.items()}, size, only)
+    rates: dict[Shard, dict[str, float]] = defaultdict(dict)
+    for (domain, language, source), amount in filter(itemgetter(1), amounts.items()):
+        count = _MIN_SHARDS + int(amount // _BYTES_PER_SHARD)
+        total = sum((picked := pick(supplies[domain, language, source], count, amount)).values())
+        for shard in picked:
+            # Rounded, so that the last bits of the fitting cannot differ between machines.
+            rate = float(f"{min(amount / total, _MAX_SAMPLE_REPEATS):.6g}")
+            rates[shard][f"{domain}/{language}"] = rate
     return {
-        "text": curated.text_inputs(graph, shard),
-        "candidates": graph.file("curated", shard, curated.CANDIDATES),
-        "rates": rates[shard.source],
+        shard: {
+            "text": curated.text_inputs(graph, shard),
+            "candidates": graph.file("curated", shard, curated.CANDIDATES),
+            "rates": rates[shard],
+        }
+        for shard in graph.shards
+        if shard in rates
     }
 
 
+def _amounts(
+    graph: Graph, supplies: dict[tuple[str, ...], int], size: int, only: str | None
+) -> dict[tuple[str, ...], float]:
+    """Both are bytes by domain, language and source."""
+    settings, sizes = graph.recipe.mix, np.array(list(supplies.values())).clip(1)
+    columns = dict(zip(AXES, zip(*supplies, strict=True), strict=True))
+    pool = Pool.of(pa.table(columns | {"size": sizes, "identity": sizes}), synthetic_sources(graph))
+    by_group_only = {"long_documents": None, "top_quality": None}
+    order = Order.of(pool, settings.blend().model_copy(update=by_group_only), settings)
+    shares = np.zeros(len(sizes))
+    for own, share in zip(order.groups.members, order.shares(), strict=True):
+        shares[own] = share * sizes[own] / sizes[own].sum()
+    if only:
+        shares *= np.array(columns["language"]) == only
+    scale = min(size, sizes[shares > 0].sum()) / (shares.sum() or 1)
+    return dict(zip(supplies, (shares * scale).tolist(), strict=True))
+
+
 def draw_sample(text: dict[str, Any], candidates: Stored, rates: dict[str, float]) -> pa.Table:
-    """Chunks of training documents, with the `identity`, `language` and `domain` of each."""
+    """Chunks of training documents, with the `identity`, `language` and `domain` of each.
+
+    `rates` say how often each chunk is drawn on average, by "domain/language".
+    """
     table = candidates.table(["identity", "language", "domain", "split"])
     labels = (table[name].cast(pa.string()).fill_null("") for name in ("domain", "language"))
     codes, names = categories(pc.binary_join_element_wise(*labels, "/"))
@@ -126,14 +140,14 @@ def draw_sample(text: dict[str, Any], candidates: Stored, rates: dict[str, float
 
 
 def sample(out: Output, **inputs: Any) -> Stats:
-    out.write_table(_SAMPLE, draw_sample(**inputs).select(["text", "language"]))
+    out.write_table(_SAMPLE, draw_sample(**inputs).select(_CHUNKS.names))
     return {}
 
 
 def train(
     out: Output, *, samples: list[Stored], settings: TokenizerSettings, base: dict[str, Resource]
 ) -> Stats:
-    table = pa.concat_tables(file.table() for file in samples)
+    table = pa.concat_tables([_CHUNKS.empty_table(), *(file.table() for file in samples)])
     if not len(table) and not base:
         raise CorpusError("The tokenizer's sample is empty. Raise tokenizer.sample_bytes.")
     trained_on = Counter[str]()

@@ -4,7 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpus_platform.quality.cuts import PERPLEXITY, QUALITY, Cuts, apply_cuts, quantile_bounds
+from corpus_platform.quality.cuts import (
+    PERPLEXITY,
+    QUALITY,
+    Cuts,
+    apply_cuts,
+    badness,
+    quantile_bounds,
+)
+from corpus_platform.quality.distribution import MAX_VALUES, add_tables, to_table
 from corpus_platform.quality.metrics import rate_with_interval, roc_auc
 
 
@@ -21,7 +29,7 @@ def table(perplexity, domains="web", quality=None):
 
 
 def dropped(scores, worst):
-    bounds = {PERPLEXITY: quantile_bounds(scores, PERPLEXITY, {"zh": worst}, 100)}
+    bounds = {PERPLEXITY: quantile_bounds(badness(scores), PERPLEXITY, {"zh": worst}, 100)}
     verdicts = apply_cuts(scores, np.ones(len(scores), bool), Cuts({}, bounds, [], False))
     return np.flatnonzero(verdicts[PERPLEXITY].drops).tolist()
 
@@ -31,6 +39,18 @@ def test_a_quantile_cut_takes_the_worst_share_at_any_scale(values, percent):
     expected = sorted(np.argsort(values)[::-1][: len(values) * percent // 100].tolist())
     assert dropped(table(values), percent / 100) == expected
     assert dropped(table([10 * value for value in values]), percent / 100) == expected
+
+
+@pytest.mark.parametrize(("score", "low", "high"), [(PERPLEXITY, 5, 5000), (QUALITY, -1, 1)])
+def test_shards_add_up_to_a_bounded_summary_whose_cut_is_good_to_a_hundredth_of_a_point(
+    score, low, high
+):
+    shards = np.random.default_rng(0).uniform(low, high, (4, 40_000)).astype(np.float32)
+    found = add_tables(to_table(badness(table(own, quality=own.tolist()))) for own in shards)
+    assert len(found[score, "zh", "web"].values) <= MAX_VALUES
+    bound = quantile_bounds(found, score, {"*": 0.05}, 100)["zh"]["web"]
+    failing = shards > bound if score == PERPLEXITY else shards < bound
+    assert 0.0499 < failing.mean() <= 0.05
 
 
 def test_each_domain_has_its_own_cut_and_a_small_one_takes_the_languages():
