@@ -80,11 +80,10 @@ def _resized(settings: TokenizerSettings, size: int | str) -> TokenizerSettings:
 
 
 def _samples(graph: Graph, size: int) -> tuple[pa.ChunkedArray, pa.Table]:
-    rates = tokenizer.sample_rates(graph, size * _UNSEEN_EVERY // (_UNSEEN_EVERY - 1))
-    table = pa.concat_tables(
-        tokenizer.draw_sample(**tokenizer.sample_inputs(graph, shard, rates))
-        for shard in graph.shards
-    ).sort_by("text")
+    inputs = tokenizer.sample_inputs(graph, size * _UNSEEN_EVERY // (_UNSEEN_EVERY - 1))
+    table = pa.concat_tables(tokenizer.draw_sample(**own) for own in inputs.values()).sort_by(
+        "text"
+    )
     documents = np.unique(lottery(numbers(table["identity"]), 0, "compare"), return_inverse=True)[1]
     if not documents.any():
         raise CorpusError("Comparing tokenizers takes at least two kept documents.")
