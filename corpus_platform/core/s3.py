@@ -183,7 +183,7 @@ class S3Path:
 
     @contextmanager
     def _requesting(self) -> Iterator[None]:
-        from botocore.exceptions import BotoCoreError, ClientError, ConnectionError
+        from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTTPClientError
 
         try:
             yield
@@ -195,7 +195,7 @@ class S3Path:
                 raise NotImplementedError(f"{self}: {error}") from error
             kind = ObjectChangedError if code in ("412", "PreconditionFailed") else S3Error
             raise kind(f"{self}: {str(error).rstrip('.')}.{_advice(error.response)}") from error
-        except ConnectionError as error:
+        except (ConnectionError, HTTPClientError) as error:
             raise S3Error(
                 f"{self}: no answer from {client().meta.endpoint_url}. If that is the right server "
                 "(AWS_ENDPOINT_URL), try again when it is back: finished work is kept."

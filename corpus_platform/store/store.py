@@ -1,6 +1,7 @@
 """The store: task outputs under their keys, and small notes."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
@@ -70,8 +71,10 @@ class Store:
 
     def receipt(self, stage: str, key: str) -> Receipt | None:
         folder = self.folder(stage, key)
-        found = _read_sealed(folder / RECEIPT)
-        return _receipt(folder, found) if found else None
+        if not (found := _read_sealed(folder / RECEIPT)):
+            return None
+        receipt = _receipt(folder, found)
+        return receipt if isinstance(folder, S3Path) or _is_intact(folder, receipt) else None
 
     def receipts(self, stage: str, keys: Sequence[str]) -> list[Receipt | None]:
         return for_each(self.root, lambda key: self.receipt(stage, key), keys)
@@ -135,6 +138,24 @@ def _read_sealed(place: Place, *, vital: bool = False) -> Any:
 def _receipt(folder: Place, content: dict[str, Any]) -> Receipt:
     files = {name: Stored(f"{folder}/{name}", *facts) for name, facts in content["files"].items()}
     return Receipt(folder.name, files, content["stats"], content["cpu_seconds"])
+
+
+def _is_intact(folder: Path, receipt: Receipt) -> bool:
+    """Only a file that was written after its receipt is read. Other damage shows on reading."""
+    try:
+        committed = (folder / RECEIPT).stat().st_mtime_ns
+        statuses = [(file, os.stat(file.path)) for file in receipt.files.values()]  # noqa: PTH116
+        if any(status.st_size != file.size for file, status in statuses):
+            return False
+        touched = [file for file, status in statuses if status.st_mtime_ns > committed]
+        for file in touched:
+            deque(file.chunks(), maxlen=0)
+    except (FileNotFoundError, DamagedFileError):
+        return False
+    if touched:
+        with suppress(OSError):
+            os.utime(folder / RECEIPT)
+    return True
 
 
 @dataclass

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from corpus_platform import CorpusError
+from corpus_platform.core.files import place_of, write_atomically
 from corpus_platform.sources import remote
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.sources.web_server import web_server
@@ -105,34 +106,16 @@ def test_a_data_set_on_the_hub(workspace, site, monkeypatch, path):
 
 
 @pytest.mark.remote
-def test_a_bucket_is_read_by_several_workers(workspace, monkeypatch):
-    import boto3
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    try:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-        s3, many = boto3.Session().client("s3", region_name="us-east-1"), bilingual(3000)
-        s3.create_bucket(Bucket="texts")
-        parts = {
-            "news/a.jsonl": many[:1500],
-            "news/sub/b.jsonl": many[1500:],
-            "newsy/c.jsonl": TEXTS,
-        }
-        for key, own in parts.items():
-            s3.put_object(Bucket="texts", Key=key, Body=jsonl(own))
-        workspace.configure(
-            sources={"data": "s3://texts/news"}, rules=False, dedup=False, quality=False
-        )
-        built = workspace.run("build", "recipe.yaml", "--workers", 2)
-        assert built.returncode == 0, built.stderr
-        assert texts(workspace) == many
-        s3.put_object(Bucket="texts", Key="news/a.jsonl", Body=jsonl(TEXTS))
-        assert workspace.build().tasks["raw"] == {"ran": 1, "cached": 1}
-        with pytest.raises(CorpusError, match=r"s3://absent/x: .*NoSuchBucket"):
-            build(workspace, "s3://absent/x")
-    finally:
-        server.stop()
+def test_a_bucket_is_read_by_several_workers(workspace, s3):
+    folder, many = place_of(s3), bilingual(3000)
+    parts = {"news/a.jsonl": many[:1500], "news/sub/b.jsonl": many[1500:], "newsy/c.jsonl": TEXTS}
+    for key, own in parts.items():
+        write_atomically(folder / key, jsonl(own))
+    workspace.configure(sources={"data": f"{s3}/news"}, rules=False, dedup=False, quality=False)
+    built = workspace.run("build", "recipe.yaml", "--workers", 2)
+    assert built.returncode == 0, built.stderr
+    assert texts(workspace) == many
+    write_atomically(folder / "news/a.jsonl", jsonl(TEXTS))
+    assert workspace.build().tasks["raw"] == {"ran": 1, "cached": 1}
+    with pytest.raises(CorpusError, match=r"s3://absent/x: .*NoSuchBucket"):
+        build(workspace, "s3://absent/x")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -24,6 +25,7 @@ from corpus_platform.stages.runner import Observer
 from corpus_platform.store import locks
 from corpus_platform.store.store import Store
 from corpus_platform_tests.prose import bilingual, english
+from corpus_platform_tests.relay import Relay
 from corpus_platform_tests.workspace import SMALL_TOKENIZER, data_files, ran
 
 pytestmark = pytest.mark.remote
@@ -94,32 +96,45 @@ def test_a_damaged_object_is_made_again(corpus, s3):
     assert (set(ran(again)), data_files(again)) == ({"packed", "release"}, expected)
 
 
-def test_a_build_outlasts_a_short_outage_and_resumes_after_a_long_one(
-    corpus, s3, s3_server, monkeypatch
-):
-    class Outage(Observer):
-        def __init__(self, stage, then):
-            self.stage, self.then = stage, then
+@pytest.fixture
+def network(s3, s3_server, monkeypatch):
+    with closing(Relay(s3_server.port)) as relay:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", relay.url)
+        yield relay
 
-        def round_started(self, stage, tasks):
-            if stage.name == self.stage:
-                self.stage = None
-                # The server writes its own index a moment later.
-                time.sleep(1)
-                s3_server.kill()
-                self.then()
 
-    with monkeypatch.context() as impatient:
-        impatient.setenv("AWS_MAX_ATTEMPTS", "1")
-        with pytest.raises(CorpusError, match=r"no answer from http://127.*finished work is kept"):
-            corpus.build(store=s3, observer=Outage("filtered", lambda: None))
-    s3_server.start()
-    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "20")
-    restart = threading.Thread(target=s3_server.start)
-    resumed = corpus.build(store=s3, observer=Outage("tokens", restart.start))
-    restart.join()
+class Outage(Observer):
+    def __init__(self, network, stage, seconds=None):
+        self.network, self.stage, self.seconds = network, stage, seconds
+
+    def round_started(self, stage, tasks):
+        if stage.name == self.stage:
+            self.stage, self.network.is_down = None, True
+            if self.seconds:
+                threading.Timer(self.seconds, setattr, [self.network, "is_down", False]).start()
+
+
+def test_a_build_outlasts_a_short_outage(corpus, s3, network):
+    release = corpus.build(store=s3, observer=(outage := Outage(network, "tokens", seconds=2)))
+    assert outage.stage is None
+    assert data_files(release) == data_files(corpus.build())
+
+
+def test_a_build_resumes_after_a_long_outage(corpus, s3, network, monkeypatch):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
+    with pytest.raises(CorpusError, match=r"no answer from http://127.*finished work is kept"):
+        corpus.build(store=s3, observer=Outage(network, "filtered"))
+    network.is_down = False
+    resumed = corpus.build(store=s3)
     assert not {"raw", "cleaned", "signals"} & set(ran(resumed))
     assert data_files(resumed) == data_files(corpus.build())
+
+
+def test_a_transfer_that_breaks_goes_on_where_it_stopped(s3, network):
+    network.limit, data = 3 << 20, random.Random(0).randbytes(10 << 20)
+    write_atomically(place_of(s3) / "large", data)
+    assert (place_of(s3) / "large").read_bytes() == data
+    assert network.cuts >= 3
 
 
 @pytest.mark.parametrize(
