@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --quiet
+TOOLS := $(CURDIR)/.venv/tools
+PROGRAMS := seaweedfs
 SLOW := browser dagster deploy ray remote slow torch
 
 .PHONY: install demo test $(SLOW:%=test-%) lint docs constraints
@@ -23,15 +25,20 @@ install: .venv/.installed
 	$(INSTALL) '.[dev,crawl,deploy,neural,ray,trainers]'
 	touch $@
 
+# The servers and tools that the slow tests run.
+.venv/.installed-tools: Makefile | .venv/.installed
+	micromamba create --quiet --yes --prefix $(TOOLS) --channel conda-forge $(PROGRAMS)
+	touch $@
+
 demo: install
 	$(BIN)/corpus build examples/demo/recipe.yaml
 
 test: install .venv/.installed-dev
 	$(PYTEST) --numprocesses 2 -m "not (browser or dagster or deploy or ray or remote or slow or torch)"
 
-# test-browser needs `chromium` on the PATH.
-$(SLOW:%=test-%): test-%: install .venv/.installed-extras
-	$(PYTEST) -m $*
+# These need `micromamba` on the PATH, and test-browser `chromium` too.
+$(SLOW:%=test-%): test-%: install .venv/.installed-extras .venv/.installed-tools
+	PATH="$$PATH:$(TOOLS)/bin" $(PYTEST) -m $*
 
 lint: .venv/.installed-extras
 	$(BIN)/ruff check .
