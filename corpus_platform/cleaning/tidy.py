@@ -15,6 +15,7 @@ from corpus_platform.cleaning.mojibake import gbk_misreadings, utf8_continuation
 from corpus_platform.cleaning.settings import Change, CleaningSettings
 from corpus_platform.core.arrays import text_array, text_buffers
 from corpus_platform.core.compiled import I64, U8, Bools, kernel, subroutine
+from corpus_platform.text.scanning import byte_ranges, first_in
 from corpus_platform.text.tables import CODE_POINTS, cached_table
 from corpus_platform.text.utf8 import decode_at
 
@@ -36,10 +37,11 @@ def _byte_set(characters: str) -> U8:
     return table
 
 
-_CODE_MARKS = _byte_set("={}|\\`\t")
+_CODE_MARKS = byte_ranges(b"=", b"{}", b"\\", b"`", b"\t")
+_LINE_FEED, _EQUALS = byte_ranges(b"\n"), byte_ranges(b"=")
 _STATEMENT_ENDS = _byte_set(";{}()[]:,")
 _BLOCK_ENDS = _byte_set(";{}")
-_PLAIN = _byte_set("".join(chr(c) for c in (_TAB, _LF, *range(32, 127)) if chr(c) not in "<&"))
+_NOT_PLAIN = byte_ranges(b"\x00\x08", b"\x0b\x1f", b"&", b"<", b"\x7f\xff")
 _IN_ENTITY = _byte_set(f"#_{string.ascii_letters}{string.digits}")
 _OPENS_TAG = _byte_set(f"/!{string.ascii_letters}")
 
@@ -104,7 +106,7 @@ def _tidy(
         )
         is_code[doc] = all_code or _looks_like_code(text[:size])
         if squeeze and not is_code[doc] and (odd_spaces or _has_loose_spaces(text[:size])):
-            squeezed = _squeeze(text[:size], traits)
+            squeezed = _squeeze(text[:size], traits, odd_spaces)
             changed |= _SPACES * (squeezed != size)
             size = squeezed
         end += size
@@ -119,9 +121,10 @@ def _copy_visible(text: U8, out: Any, traits: U8, remove: int) -> tuple[int, int
     lead_end = misread_at = -100
     misread_run = 0
     while position < len(text):
-        if _PLAIN[text[np.uint64(position)]]:
-            position += 1
-            continue
+        if text[np.uint64(position)] < 0x80:
+            position = first_in(text, position, _NOT_PLAIN)
+            if position == len(text):
+                break
         point, width = decode_at(text, position)
         trait = traits[np.uint64(point)]
         if trait or point < 0x2030:
@@ -176,29 +179,20 @@ def _is_entity(text: U8, start: int) -> bool:
 
 
 @subroutine
-def _line_end(text: U8, start: int) -> int:
-    while start < len(text) and text[np.uint64(start)] != _LF:
-        start += 1
-    return start
-
-
-@subroutine
 def _looks_like_code(text: U8) -> bool:
     """A fifth of the lines, over the first 16 KB, are shaped like statements."""
     text = text[:16384]
     lines = statements = start = 0
     while start < len(text):
-        end = _line_end(text, start)
+        end = first_in(text, start, _LINE_FEED)
         if end > start:
             lines += 1
             last = text[end - 1]
             indented = text[start] == _TAB or (
                 text[start] == text[min(start + 1, end - 1)] == _SPACE
             )
-            if end - start <= 160:
-                marked = 0
-                for byte in text[start:end]:
-                    marked |= byte == ord("=")
+            if end - start <= 160 and (indented or _STATEMENT_ENDS[last]):
+                marked = first_in(text[:end], start, _EQUALS) < end
                 statements += bool(
                     (
                         _BLOCK_ENDS[last]
@@ -218,20 +212,21 @@ def _has_loose_spaces(text: U8) -> bool:
         return True
     loose = text[0] <= _SPACE or text[-1] <= _SPACE or text[-1] == 0x80
     for at in range(len(text) - 3):
-        first, second = text[at], text[at + 1]
+        first, second = text[np.uint64(at)], text[np.uint64(at + 1)]
+        third, fourth = text[np.uint64(at + 2)], text[np.uint64(at + 3)]
         loose |= (first <= _SPACE) & (second <= _SPACE) & (first != _LF)
-        loose |= (first == 0x80) & (second == 0x80) & (text[at + 2] == _LF)
-        loose |= (first == _LF) & (second == _LF) & (text[at + 2] == _LF) & (text[at + 3] == _LF)
+        loose |= (first == 0x80) & (second == 0x80) & (third == _LF)
+        loose |= (first == _LF) & (second == _LF) & (third == _LF) & (fourth == _LF)
     return bool(loose)
 
 
 @subroutine
-def _squeeze(text: Any, traits: U8) -> int:
+def _squeeze(text: Any, traits: U8, odd_spaces: bool) -> int:
     """Tidy the spaces of prose in place. Indentation, fenced blocks and lines of code stay."""
     size = start = newlines = 0
     fenced = False
     while start < len(text):
-        end = _line_end(text, start)
+        end = first_in(text, start, _LINE_FEED)
         body = start
         while body < end and text[body] <= _SPACE:
             body += 1
@@ -242,18 +237,25 @@ def _squeeze(text: Any, traits: U8) -> int:
                 text[size] = _LF
                 size += 1
             newlines = 0
-            verbatim = fenced or body - start >= 4
-            for byte in text[start:stop]:
-                verbatim |= _CODE_MARKS[byte] != 0
-            position = body if not size and not verbatim else start
-            while position < stop and (verbatim or position < body):
-                text[np.uint64(size)] = text[np.uint64(position)]
-                position, size = position + 1, size + 1
-            size = _copy_single_spaced(text, position, stop, size, traits)
+            verbatim = fenced or body - start >= 4 or first_in(text[:stop], start, _CODE_MARKS) < stop
+            start = start if size or verbatim else body
+            if not verbatim and (odd_spaces or _has_double_space(text[body:stop])):
+                size = _append(text, start, body, text, size)
+                size = _copy_single_spaced(text, body, stop, size, traits)
+            else:
+                size = _append(text, start, stop, text, size)
         fenced ^= is_fence and (end - body == 3 or text[end - 1] != ord("`"))
         newlines += 1
         start = end + 1
     return size
+
+
+@subroutine
+def _has_double_space(text: U8) -> bool:
+    found = False
+    for at in range(len(text) - 1):
+        found |= (text[np.uint64(at)] == _SPACE) & (text[np.uint64(at + 1)] == _SPACE)
+    return found
 
 
 @subroutine

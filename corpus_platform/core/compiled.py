@@ -1,19 +1,20 @@
 """Numba kernels that cost nothing until they are used.
 
 A kernel's signature comes from its annotations, so it compiles once and `load_kernels` can load
-all of them before workers fork. Commands that run no kernel never import Numba.
+it before workers fork. Commands that run no kernel never import Numba.
 """
 
 import functools
-import os
+import importlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
 import numpy as np
-import platformdirs
-import xxhash
 from numpy.typing import NDArray
+
+from corpus_platform.core import machine_code
+from corpus_platform.core.compiling import compile_together
 
 # Arrays are C-contiguous and read-only unless wrapped as `Annotated[U8, WRITABLE]`.
 WRITABLE = "writable"
@@ -28,23 +29,21 @@ F64 = Annotated[NDArray[np.float64], "float64", 1]
 U8Matrix = Annotated[NDArray[np.uint8], "uint8", 2]
 I64Matrix = Annotated[NDArray[np.int64], "int64", 2]
 
-_PACKAGE = Path(__file__).parent.parent
-# Numba notices edits to a kernel's own file only, so kernels may call into these alone.
-_SHARED_SOURCES = ("core/hashing.py", "text/tables.py", "text/utf8.py")
+# The kernels that nearly every build runs. The others compile when they are first called.
+_EVERYDAY_FOLDERS = (
+    "cleaning",
+    "core",
+    "dedup",
+    "exports",
+    "filtering",
+    "mixing",
+    "packing",
+    "text",
+)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-@functools.cache
-def cache_folder() -> Path:
-    """Where compiled code and derived tables are kept; outside the install if it is read-only."""
-    writable = os.access(_PACKAGE, os.W_OK)
-    root = _PACKAGE / "__pycache__" if writable else platformdirs.user_cache_path("corpus-platform")
-    sources = b"".join((_PACKAGE / name).read_bytes() for name in _SHARED_SOURCES)
-    folder = root / f"compiled-{xxhash.xxh3_64_hexdigest(sources)}"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 class Subroutine(Generic[P, R]):
@@ -54,39 +53,50 @@ class Subroutine(Generic[P, R]):
         self.function = function
 
     @functools.cached_property
-    def dispatcher(self) -> Any:
+    def _numba_type_(self) -> Any:
         import numba
 
-        return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(
-            self.function
-        )
-
-    @property
-    def _numba_type_(self) -> Any:
-        return self.dispatcher._numba_type_
+        options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+        self._dispatcher = numba.njit(**options)(self.function)  # Its type holds it only weakly.
+        return self._dispatcher._numba_type_
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
 
 class Kernel(Generic[P, R]):
-    """Called from Python, and cached on disk."""
+    """Called from Python, and kept on disk."""
 
     def __init__(self, function: Callable[P, R]) -> None:
         self.function = function
         _KERNELS.append(self)
 
     @functools.cached_property
-    def dispatcher(self) -> Any:
-        import numba
+    def path(self) -> Path:
+        return machine_code.path_of(self.function)
 
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        if not self.path.exists() and self.function.__module__ in _everyday_modules():
+            compile_together(everyday_compilations())
+        dispatcher = self._new_dispatcher()
+        if not machine_code.load(dispatcher, self.path):
+            dispatcher = self.compile()
+        dispatcher.disable_compile()
+        return dispatcher
+
+    def compile(self) -> Any:
         hints = get_type_hints(self.function, include_extras=True)
         signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
-        try:
-            return numba.njit(signature, cache=True, nogil=True, error_model="numpy")(self.function)
-        finally:
-            numba.config.CACHE_DIR = users_folder
+        dispatcher = self._new_dispatcher()
+        dispatcher.compile(signature)
+        machine_code.save(dispatcher, self.path)
+        return dispatcher
+
+    def _new_dispatcher(self) -> Any:
+        import numba
+
+        return numba.njit(nogil=True, **_OPTIONS)(self.function)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         result: R = self.dispatcher(*args, **kwargs)
@@ -108,11 +118,32 @@ def _numba_type(hint: Any) -> Any:
     return numba.types.Array(item, dimensions, "C", readonly=WRITABLE not in flags)
 
 
+@functools.cache
+def _everyday_modules() -> list[str]:
+    """The longest first, so that no process is left compiling one alone at the end."""
+    package = machine_code.PACKAGE
+    paths = (path for name in _EVERYDAY_FOLDERS for path in (package / name).rglob("*.py"))
+    sources = {path.relative_to(package.parent): path.read_bytes() for path in paths}
+    ranked = sorted(sources, key=lambda path: -sources[path].count(b"\n@"))
+    return [".".join(p.with_suffix("").parts) for p in ranked if b"\n@kernel" in sources[p]]
+
+
+def _everyday_kernels() -> list[Kernel[..., Any]]:
+    modules = [importlib.import_module(name).__name__ for name in _everyday_modules()]
+    return [each for name in modules for each in _KERNELS if each.function.__module__ == name]
+
+
+def everyday_compilations() -> dict[Path, Callable[[], Any]]:
+    """The file of each, and what makes it."""
+    return {each.path: each.compile for each in _everyday_kernels()}
+
+
 def kernels_are_compiled() -> bool:
-    return any(cache_folder().glob("*/*.nbi"))
+    """A guess that does not import Numba."""
+    return any(machine_code.cache_folder().glob("*.code"))
 
 
 def load_kernels() -> None:
-    """Compile, or load from disk, every kernel of the modules imported so far."""
-    for each in _KERNELS:
+    """Load the kernels that nearly every build runs. The first time, compile them."""
+    for each in _everyday_kernels():
         _ = each.dispatcher

@@ -1,12 +1,13 @@
 """Signals from lines, paragraphs and sentences. Blank lines separate paragraphs."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from corpus_platform.core.compiled import I64, U8, U32, I64Matrix, kernel, subroutine
+from corpus_platform.core.compiled import I64, U8, U32, U64, WRITABLE, I64Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.filtering.words import Measures, ratio
+from corpus_platform.text.scanning import first_in
 from corpus_platform.text.tables import (
     DIGIT,
     FULL_STOP,
@@ -34,12 +35,14 @@ _WRAPPED_LINE_WIDTH = 50
 ) = range(20)  # fmt: skip
 _BULLETS = tuple(map(ord, "•●◦▪■□◆◇‣·・-*–►▶★☆※"))
 _DOT, _ELLIPSIS = ord("."), ord("…")
+_BREAKS = ((NEWLINE, NEWLINE), (FULL_STOP, FULL_STOP))
 _LINE, _PARAGRAPH, _SENTENCE = np.uint64(1), np.uint64(2), np.uint64(3)
 
 
 def measure_lines(units: Units) -> Measures:
     breaks = units.count(1 << NEWLINE) * 3 + units.count(1 << FULL_STOP) + 3
-    counts = _count_lines(units.points, units.classes, units.point_offsets, breaks).T
+    room = np.empty(4 * breaks.max(initial=0), np.uint64)
+    counts = _count_lines(units.points, units.classes, units.point_offsets, breaks, room).T
     lines, line_chars, sentences = counts[_LINES], counts[_LINE_CHARS], counts[_SENTENCES]
     words = np.diff(units.offsets)
     return {
@@ -67,9 +70,8 @@ def measure_lines(units: Units) -> Measures:
 
 
 @kernel
-def _count_lines(points: U32, classes: U8, offsets: I64, most_entries: I64) -> I64Matrix:
+def _count_lines(points: U32, classes: U8, offsets: I64, most_entries: I64, room: Annotated[U64, WRITABLE]) -> I64Matrix:
     counts = np.zeros((len(offsets) - 1, _COLUMNS), np.int64)
-    room = np.empty(4 * most_entries.max() if len(counts) else 0, np.uint64)
     for doc in range(len(counts)):
         size = 2
         while size < 2 * most_entries[doc]:
@@ -82,6 +84,11 @@ def _count_lines(points: U32, classes: U8, offsets: I64, most_entries: I64) -> I
 
 @subroutine
 def _count_document(points: U32, classes: U8, seen: Any, counts: Any) -> None:
+    hashes = braces = np.uint32(0)
+    for at in range(len(points)):
+        hashes = np.uint32(hashes + (points[at] == ord("#")))
+        braces = np.uint32(braces + (points[at] == ord("{")))
+    counts[_HASHES], counts[_BRACES] = hashes, braces
     paragraph, paragraph_chars, start, unfinished = _PARAGRAPH, 0, 0, 0
     while start <= len(points):
         while start < len(points) and classes[start] == SPACE:
@@ -113,26 +120,18 @@ def _read_line(
     """Count the line's sentences; return its end, its hash, its width and its unfinished tail."""
     line, line_width = _LINE, 0
     while at < len(points) and classes[at] != NEWLINE:
-        sentence, width, content, hashes, braces = _SENTENCE, 0, 0, 0, 0
-        start, stopped, clauses = at, False, 0
-        while at < len(points):
-            point, kind = points[np.uint64(at)], classes[np.uint64(at)]
-            if kind == NEWLINE:
+        start, stopped, is_ended = at, False, False
+        while not is_ended:
+            at = first_in(classes, at, _BREAKS)
+            if at == len(points) or classes[at] == NEWLINE:
                 break
             at += 1
-            sentence = sentence * np.uint64(33) + np.uint64(point)
-            width += 1 + 2 * (kind >= HAN)
-            content |= kind >= DIGIT
-            hashes += point == ord("#")
-            braces += point == ord("{")
-            clauses += point == ord("，")
-            if kind == FULL_STOP and _ends_sentence(points, classes, at, counts):
-                stopped = not _trails_off(points[:at])
-                while at < len(points) and classes[at] == SPACE:
-                    at += 1
-                break
-        counts[_HASHES] += hashes
-        counts[_BRACES] += braces
+            is_ended = _ends_sentence(points, classes, at, counts)
+        sentence, width, content, clauses = _read_sentence(points, classes, start, at)
+        if is_ended:
+            stopped = not _trails_off(points[:at])
+            while at < len(points) and classes[at] == SPACE:
+                at += 1
         # Informal Chinese joins clauses with commas, and often leaves out the last stop.
         stopped |= clauses > 1
         if stopped and width + unfinished >= PROSE_SENTENCE_WIDTH:
@@ -145,6 +144,18 @@ def _read_line(
             counts[_REPEATED_SENTENCES] += _was_seen(seen, sentence)
         line, line_width = (line ^ sentence) * GOLDEN, line_width + width
     return at, line, line_width, unfinished
+
+
+@subroutine
+def _read_sentence(points: U32, classes: U8, start: int, end: int) -> tuple[Any, int, bool, int]:
+    """Its hash, its width, whether it holds a letter or a digit, and its Chinese commas."""
+    sentence, wide, highest, clauses = _SENTENCE, 0, 0, 0
+    for at in range(np.uint64(start), np.uint64(end)):
+        sentence = sentence * np.uint64(33) + np.uint64(points[at])
+        wide += classes[at] >= HAN
+        highest = max(highest, classes[at])
+        clauses += points[at] == ord("，")
+    return sentence, end - start + 2 * wide, highest >= DIGIT, clauses
 
 
 @subroutine

@@ -14,6 +14,9 @@ LONGEST_TOP_GRAM = 4
 LONGEST_GRAM = 10
 # A run is a fragment of up to four characters, repeated to at least this length.
 MIN_RUN = 8
+# A sparse table has few collisions, which pays while it fits the first cache.
+_CACHED_SLOTS = 1 << 14
+_FREE = 2**31 - 1
 
 
 def measure_repetition(units: Units) -> Measures:
@@ -40,7 +43,7 @@ def _repeated_grams(hashes: U64, starts: I32, ends: I32, offsets: I64) -> I64Mat
     most = 0
     for doc in range(len(covered)):
         most = max(most, offsets[doc + 1] - offsets[doc])
-    slots = np.empty(8 * most + 4, np.int32)
+    slots = np.empty(max(4 * most, min(32 * most, _CACHED_SLOTS * 2)) + 4, np.int32)
     places, firsts = np.empty(most, np.int32), np.empty(most, np.int32)
     tallies, chars_before = np.empty(most, np.int32), np.empty(most + 1, np.int32)
     grams = np.empty(most, np.uint64)
@@ -71,20 +74,21 @@ def _group_grams(
 ) -> None:
     """Extend each gram by one unit, and find the first gram equal to it and how many are."""
     bits = 2
-    while 1 << bits < 4 * len(places):
+    while 1 << bits < max(2 * len(places), min(16 * len(places), _CACHED_SLOTS)):
         bits += 1
-    slots[: 1 << bits] = -1
+    for free in range(1 << bits):
+        slots[free] = _FREE
     shift, mask = np.uint64(64 - bits), np.uint64((1 << bits) - 1)
     for index in range(len(places)):
         before = grams[index]
         gram = (before ^ before >> np.uint64(31)) * GOLDEN + last_words[np.uint32(places[index])]
         grams[index], tallies[index] = gram, 0
         slot = gram * GOLDEN >> shift
-        first = slots[slot]
-        while first >= 0 and grams[np.uint32(first)] != gram:
+        # A free slot gives the gram itself, so only a collision branches.
+        first = min(slots[slot], index)
+        while grams[np.uint32(first)] != gram:
             slot = slot + np.uint64(1) & mask
-            first = slots[slot]
-        first = index if first < 0 else first
+            first = min(slots[slot], index)
         slots[slot] = firsts[index] = first
         tallies[np.uint32(first)] += 1
 

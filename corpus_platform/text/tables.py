@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_platform.core.compiled import U32, cache_folder
+from corpus_platform.core.compiled import U32
+from corpus_platform.core.machine_code import cache_folder
 
 CODE_POINTS = 0x110000
 CLASS_SHIFT = 24

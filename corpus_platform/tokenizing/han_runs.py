@@ -15,8 +15,10 @@ import pyarrow as pa
 
 from corpus_platform.core.arrays import offsets_of, text_array, text_buffers
 from corpus_platform.core.compiled import I64, U8, U32, Bools, kernel, subroutine
+from corpus_platform.text.scanning import byte_ranges, first_in
 
 _FIRST, _LAST = 0x4E00, 0x9FA5
+_HAN_LEADS = byte_ranges(b"\xe4\xe9")
 # With this second byte, any Han character's first and last bytes make another.
 _STAND_IN_MIDDLE = 0xB8
 _MAX_JOINED_SHARE = 0.1
@@ -127,10 +129,13 @@ def _shorten(data: U8, offsets: I64, joined: Bools) -> tuple[U8, I64, I64]:
     for row in range(len(offsets) - 1):
         at = start = offsets[row]
         end = offsets[row + 1]
+        text = data[:end]
         while at < end:
             if not _stands_alone(data, at, start, end, joined):
-                out[np.uint64(size)] = data[np.uint64(at)]
-                size, at = size + 1, at + 1
+                stop = first_in(text, at + 1, _HAN_LEADS)
+                for index in range(stop - at):
+                    out[np.uint64(size + index)] = data[np.uint64(at + index)]
+                size, at = size + stop - at, stop
                 continue
             first, at = at, at + 3
             while at < end and _stands_alone(data, at, start, end, joined):
