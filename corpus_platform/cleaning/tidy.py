@@ -237,7 +237,9 @@ def _squeeze(text: Any, traits: U8, odd_spaces: bool) -> int:
                 text[size] = _LF
                 size += 1
             newlines = 0
-            verbatim = fenced or body - start >= 4 or first_in(text[:stop], start, _CODE_MARKS) < stop
+            verbatim = (
+                fenced or body - start >= 4 or first_in(text[:stop], start, _CODE_MARKS) < stop
+            )
             start = start if size or verbatim else body
             if not verbatim and (odd_spaces or _has_double_space(text[body:stop])):
                 size = _append(text, start, body, text, size)

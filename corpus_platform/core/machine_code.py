@@ -19,7 +19,13 @@ from corpus_platform.core.files import write_atomically
 
 PACKAGE = Path(__file__).parent.parent
 # An edit is noticed in a kernel's own file and in these, so kernels may call into no other.
-_SHARED_SOURCES = ("core/compiled.py", "core/hashing.py", "text/scanning.py", "text/tables.py", "text/utf8.py")
+_SHARED_SOURCES = (
+    "core/compiled.py",
+    "core/hashing.py",
+    "text/scanning.py",
+    "text/tables.py",
+    "text/utf8.py",
+)
 _DIGEST_BYTES = 8
 
 

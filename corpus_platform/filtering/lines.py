@@ -70,7 +70,9 @@ def measure_lines(units: Units) -> Measures:
 
 
 @kernel
-def _count_lines(points: U32, classes: U8, offsets: I64, most_entries: I64, room: Annotated[U64, WRITABLE]) -> I64Matrix:
+def _count_lines(
+    points: U32, classes: U8, offsets: I64, most_entries: I64, room: Annotated[U64, WRITABLE]
+) -> I64Matrix:
     counts = np.zeros((len(offsets) - 1, _COLUMNS), np.int64)
     for doc in range(len(counts)):
         size = 2

@@ -22,7 +22,7 @@ def byte_ranges(*ranges: bytes) -> Ranges:
 def first_in(data: U8, at: int, ranges: Ranges) -> int:
     """The place of the first byte from `at` on that lies in one of the ranges, or the end."""
     while at + _BLOCK <= len(data):
-        place = _first_in_block(data, at, ranges)
+        place: int = _first_in_block(data, at, ranges)
         if place < _BLOCK:
             return at + place
         at += _BLOCK
