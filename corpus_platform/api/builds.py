@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
-from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.recipe.document import Overrides
 from corpus_platform.recipe.starter import write_starter
 from corpus_platform.stages import building, duplicates
 from corpus_platform.stages.building import BuiltRelease, StagePlan
+from corpus_platform.stages.engines import How, open_engine
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.runner import Observer
 from corpus_platform.stages.smoke import smoke_graph
@@ -24,18 +24,17 @@ def build(
     recipe: Location,
     *,
     overrides: Overrides = (),
-    workers: int | None = None,
     store: Location | None = None,
     lock: Location | None = None,
     retrain: bool = False,
     smoke: bool = False,
     observer: Observer | None = None,
+    **how: Unpack[How],
 ) -> BuiltRelease:
     """Build what is stale, and return the release. A blocking check raises `BlockedError`."""
     graph = Graph.open(recipe, overrides, store, lock, retrain=retrain)
-    return building.build(
-        smoke_graph(graph) if smoke else graph, ProcessPool(workers), observer or Observer()
-    )
+    engine = open_engine(graph.store, **how)
+    return building.build(smoke_graph(graph) if smoke else graph, engine, observer or Observer())
 
 
 def retrain(recipe: Location, **options: Any) -> BuiltRelease:

@@ -1,13 +1,15 @@
 """`corpus build` and `corpus retrain`."""
 
 import os
-from typing import TYPE_CHECKING, Annotated, Any
+import signal
+import threading
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
 
 import corpus_platform
 from corpus_platform.cli.diff import show_smoke
-from corpus_platform.cli.options import Json, LockPath, RecipePath, Set, StorePath, Workers
+from corpus_platform.cli.options import Json, RecipePath, Working
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
 
@@ -15,54 +17,57 @@ if TYPE_CHECKING:
     from corpus_platform.stages.building import BuiltRelease
 
 BLOCKED_EXIT = 3
+_INTERRUPTED_EXIT = 130
+_TIDYING_SECONDS = 1.2
 
 Smoke = Annotated[
     bool, typer.Option("--smoke", help="Build a fixed sample, apart from the real releases.")
 ]
 
 
+class Building(Working, total=False):
+    engine: Annotated[
+        str | None,
+        typer.Option("--engine", metavar="local|ray", help="Where tasks run. Default: local."),
+    ]
+    address: Annotated[
+        str | None,
+        typer.Option(
+            "--address",
+            metavar="HOST:PORT",
+            help="Of the Ray cluster. Default: RAY_ADDRESS, or else one is started here.",
+        ),
+    ]
+
+
 def build(
-    recipe: RecipePath,
-    overrides: Set = None,
-    workers: Workers = None,
-    store: StorePath = None,
-    lock: LockPath = None,
-    smoke: Smoke = False,
-    json: Json = False,
+    recipe: RecipePath, smoke: Smoke = False, json: Json = False, **options: Unpack[Building]
 ) -> None:
     """Build what is stale, and publish a release."""
-    _run(
-        recipe,
-        json,
-        overrides=overrides or (),
-        workers=workers,
-        store=store,
-        lock=lock,
-        smoke=smoke,
-    )
+    _run(recipe, json, smoke, **options)
 
 
-def retrain(
-    recipe: RecipePath,
-    overrides: Set = None,
-    workers: Workers = None,
-    store: StorePath = None,
-    lock: LockPath = None,
-    json: Json = False,
-) -> None:
+def retrain(recipe: RecipePath, json: Json = False, **options: Unpack[Building]) -> None:
     """Train what is pinned again on today's corpus, pin that, and build."""
-    _run(
-        recipe,
-        json,
-        overrides=overrides or (),
-        workers=workers,
-        store=store,
-        lock=lock,
-        retrain=True,
-    )
+    _run(recipe, json, retrain=True, **options)
+
+
+def stop_soon_on_ctrl_c() -> None:
+    """A build is safe to kill at any moment, so tidying up gets only a moment."""
+
+    def interrupt(*_: object) -> None:
+        deadline = threading.Timer(_TIDYING_SECONDS, os._exit, [_INTERRUPTED_EXIT])
+        deadline.daemon = True
+        deadline.start()
+        os.write(2, b"\nStopping. Finished work is kept, so building again resumes.\n")
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
 
 
 def _run(recipe: RecipePath, json: bool, smoke: bool = False, **options: Any) -> None:
+    stop_soon_on_ctrl_c()
     if os.environ.get("DAGSTER_HOME") and not smoke:
         release = _build_as_run(recipe, **options)
     else:
@@ -85,18 +90,20 @@ def _build(recipe: RecipePath, **options: Any) -> "BuiltRelease":
     from corpus_platform.stages.building import BlockedError
 
     try:
-        return corpus_platform.build(recipe, observer=Progress(), **options)
+        return corpus_platform.build(recipe, observer=Progress(), isolate=True, **options)
     except BlockedError as blocked:
         return blocked.release
 
 
-def _build_as_run(recipe: RecipePath, workers: int | None, **options: Any) -> "BuiltRelease":
+def _build_as_run(recipe: RecipePath, **options: Any) -> "BuiltRelease":
     from corpus_platform.cli.progress import Progress
-    from corpus_platform.engines.processes import ProcessPool
     from corpus_platform.orchestration import command_line
+    from corpus_platform.stages.engines import How, open_engine
     from corpus_platform.stages.graph import Graph
 
-    return command_line.build(Graph.open(recipe, **options), ProcessPool(workers), Progress())
+    how = {name: options.pop(name) for name in How.__annotations__ if name in options}
+    graph = Graph.open(recipe, **options)
+    return command_line.build(graph, open_engine(graph.store, isolate=True, **how), Progress())
 
 
 def _show_json(release: "BuiltRelease", smoke: bool) -> None:

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, RecipePath, Working
+from corpus_platform.cli.build import Building, stop_soon_on_ctrl_c
+from corpus_platform.cli.options import Json, RecipePath
 from corpus_platform.cli.terminal import show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
 
@@ -26,17 +27,19 @@ def compare(
         int, typer.Option("--hidden-size", min=1, help="The model's width, for embedding cost.")
     ] = 4096,
     json: Json = False,
-    **where: Unpack[Working],
+    **where: Unpack[Building],
 ) -> None:
     """Set vocabulary sizes and outside tokenizers side by side, on the recipe's mix."""
     from corpus_platform.cli.progress import Progress
 
+    stop_soon_on_ctrl_c()
     result = corpus_platform.compare_tokenizers(
         recipe,
         sizes=sizes and re.findall(r"(?:[^\s,，]|,(?=\d{3}(?![\dKk])))+", " ".join(sizes)),
         others=others or (),
         hidden_size=hidden_size,
         observer=Progress(),
+        isolate=True,
         **where,
     )
     if json:

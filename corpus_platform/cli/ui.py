@@ -4,13 +4,16 @@ from typing import Annotated, Any, Unpack
 
 import typer
 
-from corpus_platform.cli.options import Json, RecipePath, Working
+from corpus_platform.cli.build import Building
+from corpus_platform.cli.options import Json, RecipePath
 from corpus_platform.cli.terminal import say, show_json
 
 Port = Annotated[int, typer.Option("--port", min=1, max=65535, help="The port, on 127.0.0.1.")]
 
 
-def ui(recipe: RecipePath, port: Port = 3000, json: Json = False, **where: Unpack[Working]) -> None:
+def ui(
+    recipe: RecipePath, port: Port = 3000, json: Json = False, **where: Unpack[Building]
+) -> None:
     """Serve the Dagster UI, and rebuild whenever the recipe or its files change."""
     from corpus_platform.orchestration.environment import Options
     from corpus_platform.orchestration.server import Server

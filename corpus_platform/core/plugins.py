@@ -51,10 +51,16 @@ class Plugin:
                 files[name] = Resource.of(folder / value)
         return cls(reference, source, options | files)
 
+    @property
+    def root(self) -> Path:
+        """The folder that its module's name starts from."""
+        is_package = self.source.path.name == "__init__.py"
+        return self.source.path.parents[self.reference.count(".") + is_package]
+
     def create(self, kind: type[T]) -> T:
         module_name, _, class_name = self.reference.partition(":")
         try:
-            found = getattr(_load(module_name, self.source), class_name, None)
+            found = getattr(_load(module_name, self.source, self.root), class_name, None)
         except Exception as error:
             raise RecipeError(f"Plug-in {self.reference} failed to import: {error!r}") from error
         if not (isinstance(found, type) and issubclass(found, kind)):
@@ -86,14 +92,13 @@ def _locate(module_name: str, folder: Path) -> Path:
     return Path(spec.origin)
 
 
-def _load(module_name: str, source: Resource) -> ModuleType:
+def _load(module_name: str, source: Resource, root: Path) -> ModuleType:
     """Named by digest and run from source, so that a long-lived process sees every edit."""
     name = f"{module_name}_{source.digest}"
     if name not in sys.modules:
         is_package = source.path.name == "__init__.py"
-        root = str(source.path.parents[module_name.count(".") + is_package])
-        if root not in sys.path:
-            sys.path.append(root)
+        if str(root) not in sys.path:
+            sys.path.append(str(root))
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(source.path)
         module.__package__ = module_name if is_package else module_name.rpartition(".")[0]

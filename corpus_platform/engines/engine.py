@@ -9,16 +9,30 @@ T = TypeVar("T")
 
 
 class WorkerLostError(CorpusError):
-    """A worker died. `jobs` are the places, in `map`'s list, of those it may have run."""
+    """Every worker that took the job at this place in `map`'s list died."""
 
-    def __init__(self, jobs: list[int]) -> None:
-        super().__init__(jobs)
-        self.jobs = jobs
+    def __init__(self, place: int, cause: str) -> None:
+        super().__init__(place, cause)
+        self.place, self.cause = place, cause
+
+    def __str__(self) -> str:
+        return f"A worker died ({self.cause}). If memory ran out, use fewer --workers."
 
 
 class Engine(Protocol):
-    def map(self, jobs: Sequence[Callable[[], T]], input_bytes: int) -> Iterator[tuple[int, T]]:
-        """Run picklable jobs, and yield each one's place and result as it finishes."""
+    def map(
+        self,
+        jobs: Sequence[Callable[[], T]],
+        input_bytes: int,
+        *,
+        gpus: float = 0,
+        isolate: bool = False,
+    ) -> Iterator[tuple[int, T]]:
+        """Run picklable jobs, and yield each one's place and result as it finishes.
+
+        Each job gets `gpus` if the engine has any to give. With `isolate`, none runs in this
+        process, however small it is.
+        """
 
     def close(self) -> None:
         """Stop every worker, at once."""

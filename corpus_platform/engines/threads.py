@@ -12,7 +12,9 @@ class ThreadPool:
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(os.cpu_count())
 
-    def map(self, jobs: Sequence[Callable[[], T]], input_bytes: int) -> Iterator[tuple[int, T]]:
+    def map(
+        self, jobs: Sequence[Callable[[], T]], input_bytes: int, **_needs: float
+    ) -> Iterator[tuple[int, T]]:
         yield from enumerate(self._executor.map(lambda job: job(), jobs))
 
     def close(self) -> None:

@@ -18,6 +18,8 @@ class Options:
     store: str | None = None
     lock: Path | None = None
     workers: int | None = None
+    engine: str | None = None
+    address: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Options":
@@ -28,6 +30,7 @@ class Options:
             get("CORPUS_STORE") or None,
             Path(lock) if (lock := get("CORPUS_LOCK")) else None,
             int(workers) if (workers := get("CORPUS_WORKERS")) else None,
+            get("CORPUS_ENGINE") or None,
         )
 
     def as_environment(self) -> dict[str, str]:
@@ -37,7 +40,8 @@ class Options:
             "CORPUS_STORE": self.store or "",
             "CORPUS_LOCK": str(self.lock or ""),
             "CORPUS_WORKERS": str(self.workers or ""),
-        }
+            "CORPUS_ENGINE": self.engine or ("ray" if self.address else ""),
+        } | ({"RAY_ADDRESS": self.address} if self.address else {})
 
     def open(self) -> Graph:
         """Reads the recipe as it is now."""

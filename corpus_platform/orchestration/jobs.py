@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
+from dagster_aws.s3 import S3Resource
 
 from corpus_platform.core.hashing import digest_value
-from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.orchestration import asset_checks, execution
 from corpus_platform.orchestration.catalog import Catalog
 from corpus_platform.orchestration.environment import Options
 from corpus_platform.orchestration.execution import Event, RunLog, reporting
 from corpus_platform.orchestration.liveness import alive
+from corpus_platform.orchestration.resources import EngineResource, using
 from corpus_platform.orchestration.selection import Selection
 from corpus_platform.stages import building
 from corpus_platform.stages.graph import Graph
@@ -34,11 +35,14 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
     checks = {f"check_{n}": spec for n, spec in enumerate(asset_checks.specs(catalog))}
 
     @dg.op(out={name: dg.Out(dg.Nothing, is_required=False) for name in (*specs, *checks)})
-    def stages(context: dg.AssetExecutionContext) -> Iterator[Any]:
+    def stages(
+        context: dg.AssetExecutionContext, engine: EngineResource, s3: S3Resource
+    ) -> Iterator[Any]:
         """Builds the selected partitions, and what they need."""
         options, instance = Options.from_environment(), context.instance
-        with alive(instance, context.run.run_id), reporting(context.instance):
-            graph, pool = options.open(), ProcessPool(options.workers)
+        with alive(instance, context.run.run_id), reporting(context.instance), using(s3):
+            graph = options.open()
+            pool = engine.open(graph.store)
             instance.add_run_tags(context.run.run_id, {RECIPE_TAG: recipe_digest(graph)})
             selection = Selection.of(context, catalog, graph)
             yield from execution.build(instance, graph, pool, RunLog(context.log), selection)
@@ -54,19 +58,21 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
 
 
 @dg.op(out={})
-def build_what_is_stale(context: dg.OpExecutionContext) -> Iterator[Event]:
+def build_what_is_stale(
+    context: dg.OpExecutionContext, engine: EngineResource, s3: S3Resource
+) -> Iterator[Event]:
     options, log = Options.from_environment(), RunLog(context.log)
-    with alive(context.instance, context.run_id), reporting(context.instance):
+    with alive(context.instance, context.run_id), reporting(context.instance), using(s3):
         graph = options.open()
         if graph.recipe.orchestration.smoke_first:
             context.log.info("Building the smoke sample first.")
-            building.build(smoke_graph(graph), ProcessPool(options.workers), log)
-        yield from execution.build(context.instance, graph, ProcessPool(options.workers), log)
+            building.build(smoke_graph(graph), engine.open(graph.store), log)
+        yield from execution.build(context.instance, graph, engine.open(graph.store), log)
 
 
 @dg.op(out={})
-def read_the_store(context: dg.OpExecutionContext) -> Iterator[Event]:
-    with alive(context.instance, context.run_id), reporting(context.instance):
+def read_the_store(context: dg.OpExecutionContext, s3: S3Resource) -> Iterator[Event]:
+    with alive(context.instance, context.run_id), reporting(context.instance), using(s3):
         yield from execution.catch_up(context.instance, Options.from_environment().open())
 
 

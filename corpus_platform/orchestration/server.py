@@ -1,15 +1,20 @@
 """Starting Dagster's web server and daemon on a recipe."""
 
 import os
-import shutil
 import socket
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+import yaml
+
 from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.hashing import digest_value
+from corpus_platform.core.s3 import S3Path
 from corpus_platform.orchestration.environment import UI_URL, Options
+from corpus_platform.stages.engines import open_engine
+from corpus_platform.stages.graph import Graph
 
 _HOST = "127.0.0.1"
 
@@ -22,20 +27,19 @@ class Server:
 
     @classmethod
     def prepare(cls, options: Options, port: int) -> "Server":
-        """An invalid recipe or a taken port is refused here, in plain words."""
+        """An invalid recipe or engine, or a taken port, is refused here, in plain words."""
         graph = options.open()
+        open_engine(graph.store, engine=options.engine, address=options.address).close()
         try:
             socket.create_server((_HOST, port)).close()
         except OSError as error:
             cause = os.strerror(error.errno or 0)
             raise CorpusError(f"Port {port}: {cause}. Choose another with --port.") from error
-        given = os.environ.get("DAGSTER_HOME")
-        root = graph.store.root
-        local = root if isinstance(root, Path) else graph.project.folder / ".corpus"
-        home = Path(given or local / "dagster" / graph.recipe.name).expanduser()
+        home = Path(os.environ.get("DAGSTER_HOME") or _own_home(graph)).expanduser()
         home.mkdir(parents=True, exist_ok=True)
         if not any(home.glob("dagster.y*ml")):
-            shutil.copyfile(Path(__file__).with_name("dagster.yaml"), home / "dagster.yaml")
+            settings = Path(__file__).with_name("dagster.yaml").read_text()
+            (home / "dagster.yaml").write_text(settings + _compute_logs(graph))
         return cls(options, home.absolute(), port)
 
     @property
@@ -60,3 +64,23 @@ class Server:
         # Standard output is for data.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         os.execve(sys.executable, command, environment)
+
+
+def _own_home(graph: Graph) -> Path:
+    """Dagster's databases need a disk, so with a store on S3 they stay beside the recipe."""
+    root, name = graph.store.root, graph.recipe.name
+    if isinstance(root, Path):
+        return root / "dagster" / name
+    return graph.project.folder / ".corpus" / "dagster" / f"{name}-{digest_value(str(root))[:8]}"
+
+
+def _compute_logs(graph: Graph) -> str:
+    """With a store on S3, the runs' output goes there too."""
+    if not isinstance(folder := graph.store.root / f"dagster/{graph.recipe.name}", S3Path):
+        return ""
+    manager = {
+        "module": "dagster_aws.s3.compute_log_manager",
+        "class": "S3ComputeLogManager",
+        "config": {"bucket": folder.bucket, "prefix": folder.key, "skip_empty_files": True},
+    }
+    return yaml.safe_dump({"compute_logs": manager})

@@ -1,5 +1,6 @@
 """Walking the stage table: finding what is cached, and running what is not."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.engines.engine import Engine, WorkerLostError
 from corpus_platform.stages.graph import Graph, NotBuiltError
+from corpus_platform.stages.repairing import Repairs
 from corpus_platform.stages.table import STAGES, Stage
 from corpus_platform.stages.task import Job, Pinned, Planned, Task, Waiting
 from corpus_platform.store.stored import DamagedFileError, Receipt
@@ -66,7 +68,7 @@ class Runner:
     def stages(self, through: str | None = None) -> Iterator[Stage]:
         """Yields each stage as it ends. A damaged file is made again, from the first stage on."""
         last = next((n for n, stage in enumerate(STAGES) if stage.name == through), len(STAGES))
-        remade: set[str] = set()
+        repairs = self.engine and Repairs(self.graph, self.engine)
         while True:
             self.graph.receipts.clear()
             try:
@@ -74,10 +76,9 @@ class Runner:
                     self._run_stage(stage)
                     yield stage
             except DamagedFileError as damage:
-                if not self.engine or damage.path in remade:
+                if not repairs:
                     raise
-                remade.add(damage.path)
-                self.graph.store.forget(damage.path)
+                repairs.prepare(damage)
             else:
                 return
 
@@ -90,10 +91,13 @@ class Runner:
             if missing.stage != stage.name:
                 outcomes[stage.name] = Outcome("waiting", Waiting(stage.name, missing.stage))
 
-    def _run_round(self, stage: Stage, tasks: list[Planned]) -> None:
+    def _run_round(self, stage: Stage, planned: list[Planned]) -> None:
         outcomes, receipts = self.outcomes[stage.name], self.graph.receipts[stage.name]
-        jobs = []
-        for task in tasks:
+        tasks = [task for task in planned if isinstance(task, Task)]
+        keys = [task.key(stage.name, stage.version, stage.libraries) for task in tasks]
+        found = zip(keys, self.graph.store.receipts(stage.name, keys), strict=True)
+        jobs: dict[float, list[Job]] = defaultdict(list)
+        for task in planned:
             if isinstance(task, Waiting):
                 outcomes[task.part] = Outcome("waiting", task)
                 continue
@@ -101,36 +105,34 @@ class Runner:
                 receipts[task.part] = task.receipt
                 outcomes[task.part] = Outcome("cached", task, task.receipt.key)
                 continue
-            key = task.key(stage.name, stage.version, stage.libraries)
-            receipt = self.graph.store.receipt(stage.name, key)
+            key, receipt = next(found)
             if receipt and (not task.still_valid or task.still_valid(receipt)):
                 receipts[task.part] = receipt
                 outcomes[task.part] = Outcome("ran" if key in self._ran else "cached", task, key)
                 continue
             outcomes[task.part] = Outcome("stale", task, key)
             if self.wanted(stage, task.part):
-                jobs.append(Job(self.graph.store, stage.name, key, task))
-        if jobs and self.engine:
-            self._run_jobs(stage, self.engine, jobs)
+                jobs[task.gpus].append(Job(self.graph.store, stage.name, key, task))
+        if self.engine:
+            for alike in jobs.values():
+                self._run_jobs(stage, self.engine, alike)
 
     def _run_jobs(self, stage: Stage, engine: Engine, jobs: list[Job]) -> None:
         # Largest first, so that no worker is left with a big task at the end.
         jobs.sort(key=lambda job: -job.task.input_bytes)
-        self.observer.round_started(stage, [job.task for job in jobs])
+        tasks = [job.task for job in jobs]
+        self.observer.round_started(stage, tasks)
+        size = sum(task.input_bytes for task in tasks)
+        # Users' code may crash, and must not take the build along.
+        isolate = any(task.runs_plugin for task in tasks)
         try:
-            for place, _ in engine.map(jobs, sum(job.task.input_bytes for job in jobs)):
+            for place, receipt in engine.map(jobs, size, gpus=tasks[0].gpus, isolate=isolate):
                 job = jobs[place]
-                if not (receipt := job.store.receipt(stage.name, job.key)):
-                    raise CorpusError(
-                        f"The receipt of `{stage.name}` for {job.task.part} vanished."
-                    )
                 self._ran.add(job.key)
                 self.graph.receipts[stage.name][job.task.part] = receipt
                 self.outcomes[stage.name][job.task.part] = Outcome("ran", job.task, job.key)
                 self.observer.task_finished(stage, job.task, receipt)
         except WorkerLostError as lost:
-            parts = " or ".join(jobs[place].task.part for place in lost.jobs) or "no task"
-            raise CorpusError(
-                f"A worker died in stage `{stage.name}`, on {parts}. If memory ran out, use fewer "
-                "--workers. Finished work is kept, so building again resumes."
-            ) from lost
+            from corpus_platform.stages.crashes import explain_crash
+
+            raise CorpusError(explain_crash(self.graph, engine, jobs[lost.place], lost)) from lost

@@ -181,7 +181,7 @@ def _neural_scorer(graph: Graph, language: str, settings: PerplexitySettings) ->
             "screening": Screening.of(graph, shard) if settings.skip_dropped else None,
         }
         aids = {"store": graph.store, "shard": shard.name}
-        return Task(shard.name + suffix, score_neural, arguments, aids)
+        return Task(shard.name + suffix, score_neural, arguments, aids, gpus=1)
 
     return Scorer(suffix, PERPLEXITY, [language], task)
 

@@ -1,5 +1,6 @@
 """A unit of work, and the key that addresses its result."""
 
+import copy
 import dataclasses
 import functools
 import importlib.metadata
@@ -8,18 +9,21 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import digest_value
+from corpus_platform.core.plugins import Plugin
 from corpus_platform.core.settings import Resource
 from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.store.store import Store
 from corpus_platform.store.stored import Receipt, Stored
 
 Stats = dict[str, Any]
+T = TypeVar("T")
+P = TypeVar("P")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Task:
     """What only saves time or says where things are. It stays out of the key."""
     still_valid: Callable[[Receipt], bool] | None = None
     """For a task with effects outside its own output."""
+    gpus: float = 0
+    """What it asks for on a cluster that has GPUs."""
 
     @functools.cached_property
     def inputs(self) -> dict[str, Any]:
@@ -42,7 +48,12 @@ class Task:
 
     @functools.cached_property
     def input_bytes(self) -> int:
-        return sum(_file_sizes(self.arguments))
+        files = found_in(self.arguments, (Stored, Resource, RemoteFile))
+        return sum(_size(file) if isinstance(file, Resource) else file.size for file in files)
+
+    @property
+    def runs_plugin(self) -> bool:
+        return any(isinstance(value, Plugin) for value in self.arguments.values())
 
     def key(self, stage: str, version: int, libraries: tuple[str, ...]) -> str:
         versions = [_library_version(name) for name in libraries]
@@ -77,7 +88,10 @@ class Job:
     key: str
     task: Task
 
-    def __call__(self) -> None:
+    def __call__(self) -> Receipt:
+        # Another build may have done it since, or a worker that died before it could answer.
+        if not self.task.still_valid and (receipt := self.store.receipt(self.stage, self.key)):
+            return receipt
         started = time.process_time()
         output = self.store.output(self.stage, self.key)
         try:
@@ -87,7 +101,7 @@ class Job:
         except Exception as error:
             error.add_note(f"in stage `{self.stage}`, on {self.task.part}")
             raise
-        output.commit(self.task.inputs, stats, time.process_time() - started)
+        return output.commit(self.task.inputs, stats, time.process_time() - started)
 
 
 @functools.cache
@@ -116,13 +130,31 @@ def _describe(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} cannot be part of a task's key")
 
 
-def _file_sizes(value: Any) -> Iterator[int]:
-    if isinstance(value, Stored | RemoteFile):
-        yield value.size
-    elif isinstance(value, Resource):
-        yield value.path.stat().st_size
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _file_sizes(item)
-    elif dataclasses.is_dataclass(value):
-        yield from _file_sizes(vars(value))
+@functools.lru_cache(1024)
+def _size(file: Resource) -> int:
+    """A model's files are in every shard's task."""
+    return file.path.stat().st_size
+
+
+def found_in(value: Any, kind: type | tuple[type, ...]) -> Iterator[Any]:
+    """What is of that kind in a job or its arguments, at any depth."""
+    if isinstance(value, kind):
+        yield value
+        return
+    parts: Any = ()
+    if isinstance(value, list | tuple):
+        parts = value
+    elif isinstance(value, dict):
+        parts = value.values()
+    elif isinstance(value, functools.partial):
+        parts = value.args, value.keywords
+    elif dataclasses.is_dataclass(value) and not isinstance(value, Stored):
+        parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
+    for part in parts:
+        if not isinstance(part, str | int | float):
+            yield from found_in(part, kind)
+
+
+def swapped(value: T, kind: type[P], change: Callable[[P], P]) -> T:
+    """A copy, with each thing of that kind changed."""
+    return copy.deepcopy(value, {id(part): change(part) for part in found_in(value, kind)})

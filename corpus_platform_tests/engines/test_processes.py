@@ -1,7 +1,12 @@
 import os
+import signal
+import tempfile
+import time
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
+import psutil
 import pytest
 
 from corpus_platform.engines.engine import WorkerLostError
@@ -10,17 +15,62 @@ from corpus_platform.engines.processes import ProcessPool
 PLENTY = 10**9
 
 
-def test_results_come_from_other_processes_with_their_places():
+@pytest.fixture
+def pool(monkeypatch):
+    monkeypatch.setattr("corpus_platform.engines.processes.load_kernels", lambda: None)
     with closing(ProcessPool(2)) as pool:
-        assert dict(pool.map([partial(pow, n, 2) for n in range(9)], PLENTY)) == {
-            n: n * n for n in range(9)
-        }
-        assert os.getpid() not in dict(pool.map([os.getpid] * 4, PLENTY)).values()
+        yield pool
 
 
-def test_a_dead_worker_is_traced_to_its_job():
-    jobs = [os.getpid, os.getpid, partial(os._exit, 1), *[os.getpid] * 5]
-    with closing(ProcessPool(2)) as pool, pytest.raises(WorkerLostError) as lost:
-        list(pool.map(jobs, PLENTY))
-    assert 2 in lost.value.jobs
-    assert len(lost.value.jobs) <= 2
+def die_at_first(tally, deaths):
+    with tally.open("a") as file:
+        file.write(".")
+    if len(tally.read_text()) <= deaths:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return len(tally.read_text())
+
+
+class FussyError(Exception):
+    def __init__(self, *, cause):
+        super().__init__(cause)
+
+
+def fail():
+    raise FussyError(cause="no good")
+
+
+def test_results_come_from_two_other_processes_with_their_places(pool):
+    squares = dict(pool.map([partial(pow, n, 2) for n in range(9)], PLENTY))
+    assert squares == {n: n * n for n in range(9)}
+    workers = set(dict(pool.map([os.getpid] * 9, PLENTY)).values())
+    assert len(workers - {os.getpid()}) == 2
+
+
+def test_small_work_stays_here_unless_it_is_isolated(pool):
+    assert dict(pool.map([os.getpid], 0)) == {0: os.getpid()}
+    assert dict(pool.map([os.getpid], 0, isolate=True)) != {0: os.getpid()}
+
+
+def test_a_lost_worker_costs_only_its_own_job(pool, tmp_path):
+    jobs = [partial(die_at_first, tmp_path / str(n), 2 * (n == 1)) for n in range(4)]
+    assert dict(pool.map(jobs, PLENTY)) == {0: 1, 1: 3, 2: 1, 3: 1}
+
+
+def test_a_job_that_kills_three_workers_is_given_up(pool, tmp_path):
+    with pytest.raises(WorkerLostError, match="signal 9") as lost:
+        list(pool.map([os.getpid, partial(die_at_first, tmp_path / "t", 3), os.getpid], PLENTY))
+    assert lost.value.place == 1
+
+
+def test_an_error_stops_the_other_jobs_and_leaves_the_pool_usable(pool):
+    with pytest.raises(RuntimeError, match="FussyError: no good") as failure:
+        list(pool.map([partial(time.sleep, 600), fail], PLENTY))
+    assert "in fail" in str(failure.value.__cause__)
+    assert dict(pool.map([partial(abs, -1)] * 2, PLENTY)) == {0: 1, 1: 1}
+
+
+def test_closing_leaves_neither_workers_nor_their_scratch_files(pool):
+    [worker, scratch] = (dict(pool.map([job], PLENTY))[0] for job in (os.getpid, tempfile.mkdtemp))
+    pool.close()
+    assert not psutil.pid_exists(worker)
+    assert not Path(scratch).exists()

@@ -1,0 +1,63 @@
+"""Joining a Ray cluster, or starting one on loopback that calls nobody."""
+
+import logging
+import site
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.variables import variables
+
+_CONNECT_SECONDS = 5
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def session(address: str | None, cpus: int | None) -> Iterator[dict[str, str]]:
+    """Yields the variables that workers must set. A caller's own session is used and left open."""
+    # Ray reads this as it is imported. It keeps a cluster of one machine on loopback.
+    alone = {} if address else {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with variables(alone | {"RAY_USAGE_STATS_ENABLED": "0"}):
+        import ray
+
+        if ray.is_initialized():
+            yield {}
+            return
+        with tempfile.TemporaryDirectory(prefix="corpus-ray-") as home:
+            try:
+                yield _join(address) if address else _start(cpus, Path(home))
+            finally:
+                ray.shutdown()
+
+
+def _join(address: str) -> dict[str, str]:
+    import ray
+
+    try:
+        if address != "auto":
+            # Ray would keep trying for many minutes.
+            where = urlsplit(address if "://" in address else f"//{address}")
+            if not (port := where.port or (where.scheme == "ray" and 10001)):
+                raise ValueError("expected HOST:PORT")
+            socket.create_connection((where.hostname, port), _CONNECT_SECONDS).close()
+        ray.init(address, **_QUIET)
+    except (OSError, ValueError, RuntimeError, ImportError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).strip().rstrip(".")
+        raise CorpusError(f"Cannot join the Ray cluster at {address}: {cause}.") from error
+    return {}
+
+
+def _start(cpus: int | None, home: Path) -> dict[str, str]:
+    import ray
+
+    # Even with usage statistics off, Ray asks the metadata services which cloud it is in, unless
+    # its home holds a cluster's configuration.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with variables({"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}):
+        ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
+    return {"HOME": str(Path.home())}

@@ -1,0 +1,134 @@
+"""A Ray cluster whose nodes share nothing but a network of their own, which has no way out.
+
+It needs root, `ip` and `unshare`. The tests' own thread moves into the head's namespace.
+"""
+
+import ctypes
+import os
+import secrets
+import shlex
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+HEAD = "10.213.0.1"
+ADDRESS = f"{HEAD}:6379"
+_RAY = [str(Path(sys.executable).with_name("ray")), "start", "--block", "--disable-usage-stats"]
+_READY = "Ray runtime started"
+
+
+def ip(arguments):
+    subprocess.run(["ip", *arguments.split()], check=True)
+
+
+@contextmanager
+def _namespace():
+    ip(f"netns add {(name := f'corpus-{secrets.token_hex(4)}')}")
+    try:
+        ip(f"-n {name} link set lo up")
+        yield name
+    finally:
+        ip(f"netns delete {name}")
+
+
+@contextmanager
+def own_network():
+    def enter(file):
+        assert ctypes.CDLL(None).setns(file.fileno(), 0) == 0
+
+    with (
+        _namespace() as name,
+        Path("/proc/thread-self/ns/net").open() as outside,
+        Path("/run/netns", name).open() as inside,
+    ):
+        enter(inside)
+        try:
+            ip("link add bridge type bridge")
+            ip(f"address add {HEAD}/24 dev bridge")
+            ip("link set bridge up")
+            yield
+        finally:
+            enter(outside)
+
+
+class Machine:
+    """Its processes have a namespace too, so that they all end with the first."""
+
+    def __init__(self, prefix, script, environment):
+        self._home = environment["HOME"]
+        alone = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        self._process = subprocess.Popen(
+            [*prefix, *alone, "sh", "-ec", script],
+            env=os.environ | environment | {"PYTHONUNBUFFERED": "1"},
+            cwd="/",
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def wait_until_up(self):
+        said = []
+        for line in self._process.stdout:
+            if _READY in line:
+                return
+            said.append(line)
+        raise RuntimeError("".join(said))
+
+    @property
+    def home(self):
+        """As the machine sees it."""
+        return Path(f"/proc/{self._process.pid}/root{self._home}")
+
+    def kill(self):
+        self._process.kill()
+        self._process.communicate()
+
+
+class Cluster:
+    """The head runs no task. A node finds an empty folder in place of `hidden`."""
+
+    def __init__(self, hidden, environment):
+        self._hidden, self._environment, self._nodes = hidden, environment, 0
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            # Ray's sockets need a short path.
+            self._home = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray"))
+            # Without this file, Ray asks the metadata services which cloud it is in.
+            Path(self._home, "ray_bootstrap_config.yaml").write_text("{}")
+            options = ["--head", f"--node-ip-address={HEAD}", "--num-cpus=0"]
+            options += ["--include-dashboard=false", f"--temp-dir={self._home}"]
+            # So that a lost node is noticed in seconds.
+            hasty = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "500"}
+            head = Machine([], _start(options), hasty | {"HOME": self._home})
+            stack.callback(head.kill)
+            head.wait_until_up()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def add_node(self, gpus=0, **environment):
+        self._nodes += 1
+        name, address = self._stack.enter_context(_namespace()), f"{HEAD}{self._nodes}"
+        ip(f"link add node{self._nodes} type veth peer name eth0 netns {name}")
+        ip(f"link set node{self._nodes} master bridge up")
+        ip(f"-n {name} address add {address}/24 dev eth0")
+        ip(f"-n {name} link set eth0 up")
+        hide = [
+            f"mount -t tmpfs none {shlex.quote(str(own))}" for own in (self._hidden, self._home)
+        ]
+        options = [f"--address={ADDRESS}", f"--node-ip-address={address}"]
+        script = "\n".join([*hide, _start([*options, "--num-cpus=1", f"--num-gpus={gpus}"])])
+        private = dict.fromkeys(("HOME", "TMPDIR", "XDG_CACHE_HOME"), str(self._hidden))
+        environment = self._environment | private | {"NODE": str(self._nodes)} | environment
+        node = Machine(["ip", "netns", "exec", name], script, environment)
+        self._stack.callback(node.kill)
+        return node
+
+
+def _start(options):
+    return shlex.join([*_RAY, "--object-store-memory=100000000", *options])

@@ -1,0 +1,84 @@
+"""Plug-ins that crash or hang on cue, and watching a command that meets them."""
+
+import os
+import signal
+import subprocess
+import time
+import uuid
+
+import psutil
+
+from corpus_platform_tests.workspace import CORPUS
+
+PLUGINS = """
+import ctypes, os, signal
+from pathlib import Path
+from corpus_platform import Reader, Signal
+
+def obey(text):
+    if "SEGFAULT" in text:
+        ctypes.string_at(0)
+    if "SIGKILL" in text:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if "HANG" in text:
+        Path(os.environ["CUE"]).touch()
+        # Compiled code that holds the interpreter's lock, and never looks for signals.
+        while True:
+            sum(range(10**13))
+
+class Fragile(Signal):
+    def measure(self, batch):
+        for text in batch["text"].to_pylist():
+            obey(text)
+        return {"fragile": [0] * len(batch)}
+
+class Lines(Reader):
+    def read(self, stream, name):
+        for line in stream.read().decode().splitlines():
+            obey(line)
+            yield {"text": line}
+"""
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+class Watched:
+    """`corpus build` in a process group of its own, as a shell would start it."""
+
+    def __init__(self, workspace, *options):
+        self.cue = workspace.folder / uuid.uuid4().hex
+        self.process = subprocess.Popen(
+            [CORPUS, "build", workspace.recipe, *map(str, options)],
+            env=os.environ | {"CUE": str(self.cue)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+
+    def once_it_hangs(self):
+        """Returns its processes."""
+        wait_for(lambda: self.cue.exists() or self.process.poll() is not None)
+        assert self.cue.exists(), self.process.communicate()
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def interrupt(self):
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.process.communicate(timeout=30)[1]
+
+
+def are_gone(processes):
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(is_alive, processes))
