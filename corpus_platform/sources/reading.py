@@ -85,9 +85,9 @@ class Reading:
     """The fields taken for the text of files that have no usual name for it."""
 
     def shards(self, files: Mapping[str, Path | RemoteFile]) -> Shards:
-        return into_shards(self._documents(files), self.settings.shard_bytes)
+        return into_shards(self.documents(files), self.settings.shard_bytes)
 
-    def _documents(self, files: Mapping[str, Path | RemoteFile]) -> Iterator[Document]:
+    def documents(self, files: Mapping[str, Path | RemoteFile]) -> Iterator[Document]:
         downloads = Downloads(self.source)
         for name, file in files.items():
             ordinals: dict[bytes, int] = {}
