@@ -9,91 +9,103 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
+import pyarrow as pa
 
-from corpus_platform.core.compiled import I64, U64, WRITABLE, I64Matrix, U8Matrix, kernel
-from corpus_platform.core.hashing import GOLDEN
+from corpus_platform.core.arrays import numbers
+from corpus_platform.core.compiled import I32, I64, U64, U8Matrix, kernel
+from corpus_platform.core.hashing import GOLDEN, lottery
 from corpus_platform.dedup.minhash import BINS, Banding, bins_needed
 
 # Bands and sketches are held to this part of the threshold.
 _LOOSE_BANDS, _LOOSE_SKETCHES = 0.65, 0.8
 _SUSPECTS = 3
-# Per sampled document and band, so that a huge cluster costs no more than a small one.
+# Per bucket and shard, so that a huge cluster costs no more than a small one.
 _MAX_COMPARISONS = 64
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u3400-\u9fff"
 _UNIT = f"[^\\W_{_UNSPACED}]+|[{_UNSPACED}]"
 _Z = 1.96
 
 
-class Suspects:
-    """For each sampled document, the earlier documents whose sketches are nearest to its own."""
+def draw_places(sample: int, count: int) -> I64:
+    """So many of `range(count)`, by Floyd's method, which needs no list of them all."""
+    ends = np.arange(max(0, count - sample), count, dtype=np.uint64)
+    places: set[int] = set()
+    draws = lottery(ends, 0, "audit") % (ends + np.uint64(1))
+    for end, drawn in zip(ends.tolist(), draws.tolist(), strict=True):
+        places.add(end if drawn in places else drawn)
+    return np.array(sorted(places), np.int64)
+
+
+class Sample:
+    """The sampled documents, indexed by their bands. `places` are in order."""
 
     def __init__(self, places: I64, sketches: U8Matrix, threshold: float) -> None:
-        self.banding = Banding.for_threshold(_LOOSE_BANDS * threshold)
+        self._banding = Banding.for_threshold(_LOOSE_BANDS * threshold)
         self._places, self._sketches = places, sketches
-        self._keys = self.banding.keys(sketches).ravel()
-        self._budgets = np.full(len(self._keys), _MAX_COMPARISONS)
+        self._keys = self._banding.keys(sketches).ravel()
         self._chains = _chains(self._keys, len(places))
-        self._bins = np.full((len(places), _SUSPECTS), bins_needed(_LOOSE_SKETCHES * threshold))
-        self.found = np.full((len(places), _SUSPECTS), -1)
-        """Their places, or -1."""
+        self._needed = bins_needed(_LOOSE_SKETCHES * threshold)
 
-    def meet(self, sketches: U8Matrix, first_place: int) -> None:
-        """Call it with all documents, in order."""
-        _meet(
-            sketches, self.banding.keys(sketches).ravel(), first_place, self._sketches, self._keys,
-            self._places, *self._chains, self._budgets, self.found.ravel(), self._bins.ravel(),
+    def meet(self, sketches: U8Matrix, first_place: int) -> pa.Table:
+        """Pairs of a sampled `place` and an earlier `other` among these, with matching `bins`."""
+        others, bins = _meet(
+            sketches, self._banding.keys(sketches).ravel(), first_place,
+            self._sketches, self._keys, self._places, *self._chains, self._needed,
         )  # fmt: skip
+        pairs = {"place": self._places.repeat(_SUSPECTS), "other": others, "bins": bins}
+        return pa.table(pairs).filter(others >= 0)
+
+
+def nearest(pairs: pa.Table) -> pa.Table:
+    """Each sampled document's few best pairs."""
+    pairs = pairs.sort_by([("place", "ascending"), ("bins", "descending"), ("other", "ascending")])
+    places = numbers(pairs["place"])
+    return pairs.filter(np.arange(len(places)) - np.searchsorted(places, places) < _SUSPECTS)
 
 
 @kernel
-def _chains(keys: U64, count: int) -> tuple[I64Matrix, I64]:
-    """A hash table per band, as each slot's first entry and each entry's next."""
+def _chains(keys: U64, count: int) -> tuple[I32, I32]:
+    """A hash table per band, as each slot's first entry and each entry's next, latest first."""
     size = 1
     while size < 8 * count:
         size *= 2
-    heads, links = np.full((len(keys) // count, size), -1), np.empty(len(keys), np.int64)
+    heads, links = np.full(len(keys) // count * size, -1, np.int32), np.empty(len(keys), np.int32)
     for entry in range(len(keys)):
-        slot = keys[entry] * GOLDEN >> np.uint64(32) & np.uint64(size - 1)
-        links[entry], heads[entry // count, slot] = heads[entry // count, slot], entry
+        slot = entry // count * size + (np.int64(keys[entry] * GOLDEN >> np.uint64(40)) & size - 1)
+        links[entry], heads[slot] = heads[slot], entry
     return heads, links
 
 
 @kernel
 def _meet(
-    sketches: U8Matrix, keys: U64, first_place: int, sample: U8Matrix, sample_keys: U64,
-    places: I64, heads: Annotated[I64Matrix, WRITABLE], links: Annotated[I64, WRITABLE],
-    budgets: Annotated[I64, WRITABLE], found: Annotated[I64, WRITABLE],
-    bins: Annotated[I64, WRITABLE],
-) -> None:  # fmt: skip
-    for band in range(len(heads)):
+    sketches: U8Matrix, keys: U64, first_place: int,
+    sample: U8Matrix, sample_keys: U64, places: I64, heads: I32, links: I32, needed: int,
+) -> tuple[I64, I64]:  # fmt: skip
+    others, bins = np.full(len(sample) * _SUSPECTS, -1), np.full(len(sample) * _SUSPECTS, needed)
+    bands, visits = len(links) // len(sample), np.zeros(len(links), np.uint8)
+    size = len(heads) // bands
+    for band in range(bands):
         for doc in range(len(sketches)):
             key, place = keys[band * len(sketches) + doc], first_place + doc
-            slot = key * GOLDEN >> np.uint64(32) & np.uint64(heads.shape[1] - 1)
-            previous, entry = -1, heads[band, slot]
-            while entry >= 0:
-                own = entry - band * len(sample)
-                if place >= places[own] or not budgets[entry]:
-                    if previous < 0:
-                        heads[band, slot] = links[entry]
-                    else:
-                        links[previous] = links[entry]
-                    entry = links[entry]
-                    continue
+            entry = heads[band * size + (np.int64(key * GOLDEN >> np.uint64(40)) & size - 1)]
+            while entry >= 0 and places[own := entry - band * len(sample)] > place:
                 if sample_keys[entry] == key:
-                    budgets[entry] -= 1
-                    mine, theirs, matching = sample[own], sketches[doc], 0
+                    # A bucket's first entry is visited most, so it ends the walk for all.
+                    if visits[entry] == _MAX_COMPARISONS:
+                        break
+                    visits[entry] += 1
+                    matching, weakest, is_new = 0, own * _SUSPECTS, True
                     for bin_ in range(BINS):
-                        matching += mine[bin_] == theirs[bin_]
-                    weakest, is_new = own * _SUSPECTS, True
+                        matching += sample[own, bin_] == sketches[doc, bin_]
                     for at in range(own * _SUSPECTS, (own + 1) * _SUSPECTS):
                         weakest = at if bins[at] < bins[weakest] else weakest
-                        is_new &= found[at] != place
+                        is_new &= others[at] != place
                     if is_new and matching > bins[weakest]:
-                        found[weakest], bins[weakest] = place, matching
-                previous, entry = entry, links[entry]
+                        others[weakest], bins[weakest] = place, matching
+                entry = links[entry]
+    return others, bins
 
 
 @dataclass(frozen=True)

@@ -4,127 +4,85 @@ Documents are taken in order of preference, and one is removed only if it resemb
 that was kept. So a chain of small changes does not collapse, and every copy names its survivor.
 """
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import byte_matrix, numbers, whole
-from corpus_platform.core.compiled import F32, I32, I64, U64, Bools, U8Matrix, kernel
+from corpus_platform.core.arrays import Column, numbers, whole
+from corpus_platform.core.compiled import I32, I64, U64, WRITABLE, Bools, U8Matrix, kernel
+from corpus_platform.core.hashing import GOLDEN
 from corpus_platform.dedup.minhash import MinHash
 from corpus_platform.dedup.simhash import SimHash
 
 Matcher = MinHash | SimHash
 
 KEPT = -1
+# The lowest `standing` is the best, then the lowest `place`. Those with this standing all stay.
+SETTLED = -1
 # A bucket compares a newcomer with its latest kept documents only, which keeps time linear.
 _MAX_COMPARISONS = 32
+# The keys of several bands are made at once, up to so many.
+_KEYS_AT_ONCE = 1 << 21
 
 
-@dataclass(frozen=True)
-class Copies:
-    """One entry per document."""
+def find_copies(entrants: Iterable[pa.Table], matcher: Matcher) -> pa.Table:
+    """`entrants` have fingerprints, `standing` and `place`. Their sketches spill to a file.
 
-    survivor: I64
-    similarity: F32
-    is_exact: Bools
-
-
-def find_copies(
-    fingerprints: Iterable[pa.Table],
-    preferred: I64,
-    matcher: Matcher,
-    scratch: Path,
-    settled: int = 0,
-) -> Copies:
-    """`preferred` lists the documents of `fingerprints`, best first. The first `settled` all stay.
-
-    Sketches and band keys spill to `scratch`. Memory is about 80 bytes per document, and 16 for
-    each band in which a document has company.
+    Returns their rows with `survivor` (a row, or `KEPT`), `similarity` and `is_exact`.
     """
-    count = len(preferred)
-    digests, has_sketch = _spill(fingerprints, count, matcher, scratch)
-    original = _first_with_same_digest(digests, preferred)
-    del digests
-    original[preferred[:settled]] = preferred[:settled]
-    nearest, bins = np.full(count, KEPT), np.full(count, matcher.width)
-    contenders = preferred[(has_sketch & (original == np.arange(count)))[preferred]]
-    if not matcher.exact_only and len(contenders):
-        starts, buckets = _shared_buckets(contenders, count, scratch)
-        sketches = np.memmap(scratch / "sketches", np.uint8, "r", shape=(count, matcher.width))
-        nearest[contenders], bins[contenders] = _match(
-            contenders,
-            starts,
-            buckets,
-            np.asarray(sketches),
-            matcher.needed,
-            int(has_sketch[preferred[:settled]].sum()),
-        )
+    with tempfile.TemporaryFile() as spill:
+        tables = []
+        for table in entrants:
+            spill.write(matcher.values(table).ravel().data)
+            is_blank = table["sketch"].is_null()
+            tables.append(table.drop_columns("sketch").append_column("is_blank", is_blank))
+        spill.flush()
+        table = pa.concat_tables(tables)
+        rows, standing = np.arange(len(table)), numbers(table["standing"])
+        preferred = np.lexsort((numbers(table["place"]), standing))
+        original = np.empty_like(rows)
+        original[preferred] = preferred[_first_equal(table["digest"].take(preferred))]
+        original = np.where(standing == SETTLED, rows, original)
+        contenders = preferred[((original == rows) & ~numbers(table["is_blank"]))[preferred]]
+        nearest, bins = np.full(len(rows), KEPT), np.full(len(rows), matcher.width)
+        if not matcher.exact_only and len(contenders):
+            sketches = np.asarray(np.memmap(spill, np.uint8, "r")).reshape(-1, matcher.width)
+            nearest[contenders], bins[contenders] = _match(
+                contenders,
+                _buckets(sketches, contenders, matcher),
+                sketches,
+                matcher.needed,
+                int((standing[contenders] == SETTLED).sum()),
+            )
     # An exact copy of a near copy follows it to the same survivor.
-    is_near = nearest[original] != KEPT
-    is_exact = ~is_near & (original != np.arange(count))
-    survivor = np.where(is_exact, original, nearest[original])
-    return Copies(survivor, matcher.similarity(bins[original]).astype(np.float32), is_exact)
+    is_exact = (nearest[original] == KEPT) & (original != rows)
+    similarity = matcher.similarity(bins[original]).astype(np.float32)
+    return (
+        table.append_column("survivor", [np.where(is_exact, original, nearest[original])])
+        .append_column("similarity", [similarity])
+        .append_column("is_exact", [is_exact])
+    )
 
 
-def _spill(
-    fingerprints: Iterable[pa.Table], count: int, matcher: Matcher, scratch: Path
-) -> tuple[U64, Bools]:
-    digests, has_sketch = np.empty((count, 2), np.uint64), np.empty(count, np.bool_)
-    start = 0
-    with (
-        (scratch / "sketches").open("wb") as sketch_file,
-        (scratch / "keys").open("wb") as key_file,
-    ):
-        for table in fingerprints:
-            rows = slice(start, start + len(table))
-            digests[rows] = byte_matrix(table["digest"]).view(np.uint64)
-            has_sketch[rows] = numbers(table["sketch"].is_valid())
-            sketches = matcher.values(table)
-            sketch_file.write(sketches.ravel().data)
-            for band, keys in enumerate(matcher.keys(sketches)):
-                key_file.seek(8 * (band * count + start))
-                key_file.write(keys.data)
-            start = rows.stop
-    return digests, has_sketch
+def _first_equal(values: Column) -> I64:
+    codes = numbers(whole(values).dictionary_encode().indices)
+    firsts: I64 = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
+    return firsts
 
 
-def _first_with_same_digest(digests: U64, preferred: I64) -> I64:
-    grouped = preferred[np.lexsort(digests[preferred].T)]
-    opens_group = np.ones(len(grouped), np.bool_)
-    opens_group[1:] = (digests[grouped[1:]] != digests[grouped[:-1]]).any(axis=1)
-    original = np.empty_like(preferred)
-    original[grouped] = grouped[opens_group][opens_group.cumsum() - 1]
-    return original
-
-
-def _shared_buckets(contenders: I64, count: int, scratch: Path) -> tuple[I64, I32]:
-    """For each contender, the buckets that it shares with another, as offsets and numbers."""
-    found: list[tuple[I32, I32]] = []
-    sizes = np.zeros(len(contenders), np.int64)
-    first_bucket = 0
-    for band in range((scratch / "keys").stat().st_size // (8 * count)):
-        keys = np.fromfile(scratch / "keys", np.uint64, count, offset=8 * band * count)[contenders]
-        order = keys.argsort()
-        keys = keys[order]
-        as_before = np.concatenate([[False], keys[1:] == keys[:-1]])
-        shared = as_before | np.roll(as_before, -1)
-        opens_bucket = ~as_before[shared]
-        members = order[shared].astype(np.int32)
-        found.append((members, (first_bucket - 1 + opens_bucket.cumsum()).astype(np.int32)))
-        first_bucket += int(opens_bucket.sum())
-        sizes[members] += 1
-    starts = np.concatenate([[0], sizes.cumsum()])
-    buckets = np.empty(starts[-1], np.int32)
-    while found:
-        members, bucket_numbers = found.pop()
-        sizes[members] -= 1
-        buckets[starts[members] + sizes[members]] = bucket_numbers
-    return starts, buckets
+def _buckets(sketches: U8Matrix, contenders: I64, matcher: Matcher) -> I32:
+    """For each contender and band, the bucket's leader: the first contender with the same key."""
+    leaders = np.empty((len(contenders), matcher.bands), np.int32)
+    step = max(1, _KEYS_AT_ONCE // len(sketches))
+    for first in range(0, matcher.bands, step):
+        for band, keys in enumerate(matcher.keys(sketches, slice(first, first + step)), first):
+            leaders[:, band] = _leaders(keys[contenders])
+    return leaders.ravel()
 
 
 def resembling(fingerprints: pa.Table, wanted: pa.Table, matcher: Matcher | None) -> Bools:
@@ -158,34 +116,53 @@ def source_overlap(clusters: I64, sources: I64) -> dict[tuple[int, int], int]:
 
 
 @kernel
+def _leaders(keys: U64) -> I32:
+    bits = 2
+    while 1 << bits < 4 * len(keys):
+        bits += 1
+    slots, leaders = np.full(1 << bits, -1, np.int32), np.empty(len(keys), np.int32)
+    for place in range(len(keys)):
+        slot = np.int64(keys[place] * GOLDEN >> np.uint64(64 - bits))
+        while slots[slot] >= 0 and keys[slots[slot]] != keys[place]:
+            slot = slot + 1 & len(slots) - 1
+        if slots[slot] < 0:
+            slots[slot] = place
+        leaders[place] = slots[slot]
+    return leaders
+
+
+@kernel
 def _match(
-    contenders: I64, starts: I64, buckets: I32, sketches: U8Matrix, needed: int, settled: int
+    contenders: I64, cells: Annotated[I32, WRITABLE], sketches: U8Matrix, needed: int, settled: int
 ) -> tuple[I64, I64]:
-    """For each contender, the most similar kept document before it, and their matching bins."""
+    """For each contender, the most similar kept document before it, and their matching bins.
+
+    `cells` come as the buckets' leaders, and become each bucket's list of kept contenders: a
+    leader's cell holds the newest, and another's cell the one before it.
+    """
     nearest, bins = np.full(len(contenders), KEPT, np.int64), np.zeros(len(contenders), np.int64)
-    # Each bucket is a linked list of the entries of its kept documents, newest first.
-    newest = np.full(len(buckets) // 2, -1, np.int64)
-    older, owner = np.empty(len(buckets), np.int64), np.empty(len(buckets), np.int32)
-    compared_with = np.full(len(sketches), -1, np.int64)
+    compared_with, bands = np.full(len(contenders), -1, np.int64), len(cells) // len(contenders)
     for place in range(len(contenders)):
-        mine = sketches[contenders[place]]
-        for entry in range(starts[place], starts[place + 1] if place >= settled else 0):
-            link = newest[buckets[entry]]
+        for band in range(bands if place >= settled else 0):
+            leader = cells[place * bands + band]
+            other = -1 if leader == place else cells[leader * bands + band]
             for _ in range(_MAX_COMPARISONS):
-                if link < 0:
+                if other < 0:
                     break
-                other, link = owner[link], older[link]
-                if compared_with[other] == place:
-                    continue
-                compared_with[other] = place
-                theirs, matching = sketches[other], 0
-                for bin_ in range(len(mine)):
-                    matching += mine[bin_] == theirs[bin_]
-                if matching >= needed and matching > bins[place]:
-                    nearest[place], bins[place] = other, matching
-        if nearest[place] == KEPT:
-            bins[place] = len(mine)
-            for entry in range(starts[place], starts[place + 1]):
-                owner[entry], older[entry] = contenders[place], newest[buckets[entry]]
-                newest[buckets[entry]] = entry
+                if compared_with[other] != place:
+                    compared_with[other] = place
+                    mine, theirs, matching = contenders[place], contenders[other], 0
+                    for bin_ in range(sketches.shape[1]):
+                        matching += sketches[mine, bin_] == sketches[theirs, bin_]
+                    if matching >= needed and matching > bins[place]:
+                        nearest[place], bins[place] = theirs, matching
+                other = -1 if other == leader else cells[other * bands + band]
+        is_kept = nearest[place] == KEPT
+        if is_kept:
+            bins[place] = sketches.shape[1]
+        for band in range(bands):
+            own, head = place * bands + band, cells[place * bands + band] * bands + band
+            cells[own] = -1 if own == head else cells[head]
+            if is_kept:
+                cells[head] = place
     return nearest, bins

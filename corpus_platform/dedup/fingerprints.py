@@ -10,6 +10,7 @@ from corpus_platform.dedup.sentences import sentences
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.dedup.simhash import simhash
 from corpus_platform.text.simplified import simplified_table
+from corpus_platform.text.tables import character_table
 from corpus_platform.text.units import Units, split_units
 
 
@@ -28,10 +29,11 @@ class Fingerprinting:
 
     def take(self, units: Units) -> tuple[pa.Table, pa.Table]:
         """Fingerprints of whole documents, and of their sentences."""
+        table = simplified_table() if self.fold_traditional else character_table()
         if self.fold_traditional:
-            units = split_units(units.texts, simplified_table())
+            units = split_units(units.texts, table)
         documents = {"digest": digest_texts(units.texts), "sketch": sketch(units, self.shingle)}
         if self.simhash:
             documents["simhash"] = simhash(units, self.shingle)
-        parts = {"sentences": sentences(units)} if self.sentences else {}
+        parts = {"sentences": sentences(units.texts, table)} if self.sentences else {}
         return pa.table(documents), pa.table(parts)

@@ -20,6 +20,7 @@ from corpus_platform.text.units import Units
 BINS = 256
 SKETCH = pa.binary(BINS)
 MIN_RECALL = 0.95
+ALL_BANDS = slice(None)
 _EMPTY = np.uint64(2**64 - 1)
 _ROUND_SHIFT = np.uint64(48)
 
@@ -39,9 +40,10 @@ class Banding:
         """The chance that a pair shares a band."""
         return 1 - (1 - similarity**self.rows) ** self.bands
 
-    def keys(self, sketches: U8Matrix) -> U64:
+    def keys(self, sketches: U8Matrix, chosen: slice = ALL_BANDS) -> U64:
         """One row of keys per band."""
-        return _band_keys(sketches, self.bands, self.rows).reshape(self.bands, -1)
+        first, end, _ = chosen.indices(self.bands)
+        return _band_keys(sketches, first, end, self.rows).reshape(end - first, -1)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class MinHash:
     threshold: float
     banding: Banding
     width: ClassVar[int] = BINS
+
+    @property
+    def bands(self) -> int:
+        return self.banding.bands
 
     @property
     def needed(self) -> int:
@@ -63,8 +69,8 @@ class MinHash:
     def values(self, fingerprints: pa.Table) -> U8Matrix:
         return byte_matrix(fingerprints["sketch"])
 
-    def keys(self, values: U8Matrix) -> U64:
-        return self.banding.keys(values)
+    def keys(self, values: U8Matrix, chosen: slice = ALL_BANDS) -> U64:
+        return self.banding.keys(values, chosen)
 
     def similarity(self, matching: Any) -> Any:
         return similarity(matching)
@@ -164,12 +170,12 @@ def _drop_repeats(shingles: Any, recent: Any) -> int:
 
 
 @kernel
-def _band_keys(sketches: U8Matrix, bands: int, rows: int) -> U64:
-    keys = np.empty(bands * len(sketches), np.uint64)
+def _band_keys(sketches: U8Matrix, first: int, end: int, rows: int) -> U64:
+    keys = np.empty((end - first) * len(sketches), np.uint64)
     for doc in range(len(sketches)):
-        for band in range(bands):
+        for band in range(first, end):
             key = np.uint64(0)
-            for value in sketches[doc, band * rows : (band + 1) * rows]:
-                key = (key ^ key >> np.uint64(32)) * GOLDEN + value
-            keys[band * len(sketches) + doc] = key
+            for bin_ in range(band * rows, (band + 1) * rows):
+                key = key * GOLDEN + sketches[doc, np.uint64(bin_)]
+            keys[np.uint64((band - first) * len(sketches) + doc)] = key
     return keys

@@ -1,5 +1,9 @@
-"""Each document as a list of hashed sentences, from which passages of any size are composed."""
+"""Each document as a list of hashed sentences, from which passages of any size are composed.
 
+A sentence's hash is that of its folded letters and digits alone.
+"""
+
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +11,21 @@ import numpy as np
 import pyarrow as pa
 
 from corpus_platform.core.arrays import Column, text_array, text_buffers
-from corpus_platform.core.compiled import I32, I64, U8, U32, U64, kernel, subroutine
-from corpus_platform.core.hashing import GOLDEN
-from corpus_platform.text.tables import DIGIT, FULL_STOP, HAN, LATIN_LOWER, LATIN_UPPER, NEWLINE
-from corpus_platform.text.units import Units
+from corpus_platform.core.compiled import I64, U8, U32, U64, kernel, subroutine
+from corpus_platform.core.hashing import lottery
+from corpus_platform.text.tables import (
+    CLASS_SHIFT,
+    CLASSES,
+    DIGIT,
+    FOLD_MASK,
+    FULL_STOP,
+    HAN,
+    LATIN_LOWER,
+    LATIN_UPPER,
+    NEWLINE,
+    SPACE,
+)
+from corpus_platform.text.utf8 import decode_at
 
 # `start` and `end` count bytes in the document. `size` is in thirds of a word.
 SENTENCE = np.dtype(
@@ -18,15 +33,14 @@ SENTENCE = np.dtype(
 )
 WORD, HAN_CHARACTER = 3, 2
 OPENS_LINE, PROTECTED, ENDS_WITH_STOP, HAS_SIGNS, HAS_DIGITS, OPENS_LOW = 1, 2, 4, 8, 16, 32
+# Set later, on a sentence that occurs once in the corpus.
+UNIQUE = 64
 
 _NOTATION, _SIGN, _CLOSER = 1, 2, 4
-_ROLES = np.zeros(0x10000, np.uint8)
-_ROLES[[*map(ord, "{}\\=^$"), *range(0x2200, 0x2300)]] = _NOTATION
-_ROLES[[*map(ord, "|｜·•»›©®@")]] = _SIGN
-_ROLES[[*map(ord, "\"'”’」』）)]】")]] = _CLOSER
 # A line with a sign of notation for every so many characters is code or a formula.
 _CHARACTERS_PER_NOTATION = 40
-_VOWELS = sum(1 << (ord(vowel) & 31) for vowel in "aeiouy")
+_CONSONANTS = sum(1 << (ord(letter) & 31) for letter in "bcdfghjklmnpqrstvwxz")
+_FACTORS = 1024
 
 
 @dataclass(frozen=True)
@@ -41,68 +55,65 @@ class Sentences:
         data, offsets = text_buffers(column)
         return cls(data.view(SENTENCE), offsets // SENTENCE.itemsize)
 
+    def column(self) -> pa.Array:
+        offsets = self.offsets * SENTENCE.itemsize
+        return text_array(self.table.view(np.uint8), offsets, pa.large_binary())
 
-def sentences(units: Units) -> pa.Array:
+
+def sentences(texts: pa.Array, table: U32) -> pa.Array:
     """Per document, its `SENTENCE` records as bytes. Blank lines belong to no sentence."""
-    hashes, facts, offsets = _split(
-        units.points,
-        units.classes,
-        units.point_offsets,
-        units.hashes,
-        units.starts,
-        units.kinds,
-        _ROLES,
-    )
-    table = np.empty(len(hashes), SENTENCE)
-    table["hash"] = hashes
+    hashes, facts, offsets = _split(*text_buffers(texts), table, *_tables())
+    records = np.empty(len(hashes), SENTENCE)
+    records["hash"] = hashes
     for place, name in enumerate(("start", "end", "size", "flags")):
-        table[name] = facts[place::4]
-    return text_array(table.view(np.uint8), offsets * SENTENCE.itemsize, pa.large_binary())
+        records[name] = facts[place::4]
+    return Sentences(records, offsets).column()
+
+
+@functools.cache
+def _tables() -> tuple[U8, U8, U64]:
+    """Each character's role; the size that a class adds after another; and the hash's factors."""
+    roles = np.zeros(0x10000, np.uint8)
+    roles[[*map(ord, "{}\\=^$"), *range(0x2200, 0x2300)]] = _NOTATION
+    roles[[*map(ord, "|｜·•»›©®@")]] = _SIGN
+    roles[[*map(ord, "\"'”’」』）)]】")]] = _CLOSER
+    growth = np.zeros((CLASSES, 32), np.uint8)
+    growth[:, DIGIT:HAN], growth[:, HAN:] = WORD, HAN_CHARACTER
+    growth[DIGIT:HAN, DIGIT:HAN] = 0
+    return roles, growth.ravel(), lottery(np.arange(_FACTORS, dtype=np.uint64), 0, "sentences")
 
 
 @kernel
 def _split(
-    points: U32,
-    classes: U8,
-    point_offsets: I64,
-    unit_hashes: U64,
-    unit_starts: I32,
-    kinds: U32,
-    roles: U8,
+    data: U8, byte_offsets: I64, table: U32, roles: U8, growth: U8, factors: U64
 ) -> tuple[U64, U32, I64]:
-    offsets = np.zeros(len(point_offsets), np.int64)
-    room = len(points) // 2 + len(offsets)
-    hashes, facts = np.empty(room, np.uint64), np.empty(4 * room, np.uint32)
-    count = unit = 0
+    offsets = np.zeros(len(byte_offsets), np.int64)
+    room = len(data) // 2 + len(offsets)
+    hashes, facts, count = np.empty(room, np.uint64), np.empty(4 * room, np.uint32), 0
     for doc in range(len(offsets) - 1):
-        at, last = point_offsets[doc], point_offsets[doc + 1]
-        byte, fenced = 0, False
+        base, last, fenced = byte_offsets[doc], byte_offsets[doc + 1], False
+        at = base
         while at < last:
             line, first_sentence, notation, ends_line = at, count, 0, False
             while not ends_line:
-                end, size, marks, flags = _sentence(points, classes, roles, at, last)
+                end, value, size, marks, flags = _sentence(
+                    data, table, roles, growth, factors, at, last
+                )
                 after = end
-                while after < last and classes[after] < NEWLINE:
-                    after += 1
-                ends_line = after == last or classes[after] == NEWLINE
-                after += ends_line and after < last
-                value, weight = np.uint64(0), 0
-                while unit < len(unit_starts) and unit_starts[np.uint64(unit)] < end:
-                    value = value * GOLDEN + unit_hashes[np.uint64(unit)]
-                    weight += WORD - (kinds[np.uint64(unit)] >= 1 << HAN) * (WORD - HAN_CHARACTER)
-                    unit += 1
+                while after < last and _class_at(data, table, after) == SPACE:
+                    after += decode_at(data, after)[1]
+                ends_line = after == last or data[after] == ord("\n")
                 if end > at:
                     hashes[count] = value
-                    facts[4 * count], facts[4 * count + 1] = byte, byte + size
-                    facts[4 * count + 2] = min(weight, 0xFFFF)
+                    facts[4 * count], facts[4 * count + 1] = at - base, end - base
+                    facts[4 * count + 2] = min(size, 0xFFFF)
                     facts[4 * count + 3] = flags | (OPENS_LINE if at == line else 0)
                     count += 1
                 notation += marks
-                byte += size + _utf8_length(points[end:after])
-                at = after
+                at = after + ends_line
             if count > first_sentence:
-                is_fence = _opens_with(points[line:end], "`", 3)
-                if fenced or is_fence or _is_notation(points[line:end], notation):
+                is_fence = _opens_with(data, line, end, ord("`"), 3)
+                if fenced or is_fence or _is_notation(data, line, end, notation):
                     for sentence in range(first_sentence, count):
                         facts[4 * sentence + 3] |= PROTECTED
                 fenced ^= is_fence
@@ -111,81 +122,106 @@ def _split(
 
 
 @subroutine
-def _sentence(points: U32, classes: U8, roles: U8, start: int, last: int) -> tuple[int, ...]:
-    """Its end without trailing space, its bytes, its signs of notation, and its flags."""
-    at, notation = start, 0
+def _sentence(
+    data: U8, table: U32, roles: U8, growth: U8, factors: U64, start: int, last: int
+) -> tuple[int, Any, int, int, int]:
+    """Its end without trailing space, its hash and size, its signs of notation, and its flags."""
+    at, value, letters, size, notation, kind = start, np.uint64(0), 0, 0, 0, SPACE
     # Menus and footers open with a capital or a Han character, and code seldom does.
-    flags = OPENS_LOW if points[at] < 128 and classes[at] != LATIN_UPPER else 0
+    flags = OPENS_LOW if data[at] < 128 and _class_at(data, table, at) != LATIN_UPPER else 0
     while at < last:
-        kind = classes[np.uint64(at)]
-        # One comparison: a branch that told letters from spaces would be mispredicted.
-        if np.uint8(kind - NEWLINE) > DIGIT - NEWLINE:
-            at += 1
+        point, width = decode_at(data, at)
+        entry, previous = np.int64(table[np.uint64(point)]), kind
+        kind = int(entry >> CLASS_SHIFT)
+        # No branch here: one that told letters from spaces would be mispredicted.
+        is_letter = kind >= DIGIT
+        value += (
+            np.uint64(entry & FOLD_MASK * is_letter) * factors[np.uint64(letters & _FACTORS - 1)]
+        )
+        letters += is_letter
+        size += growth[np.uint64(previous << 5 | kind)]
+        at += width
+        if np.uint64(kind - NEWLINE) > np.uint64(DIGIT - NEWLINE):
             continue
         if kind == NEWLINE:
+            at -= 1
             break
-        role = roles[min(points[at], 0xFFFF)]
+        role = roles[min(point, 0xFFFF)]
         notation += role & _NOTATION
         flags |= HAS_DIGITS if kind == DIGIT else HAS_SIGNS if role & _SIGN else 0
-        at += 1
         if kind == FULL_STOP:
-            stop = at - 1
-            while at < last and (
-                classes[at] == FULL_STOP or roles[min(points[at], 0xFFFF)] & _CLOSER
-            ):
-                at += 1
-            if _ends_sentence(points, classes, start, stop, at, last):
-                flags |= ENDS_WITH_STOP
-                break
-    while at > start and classes[at - 1] < NEWLINE:
-        at -= 1
-    return at, _utf8_length(points[start:at]), notation, flags
+            stop = at - width
+            while at < last:
+                point, width = decode_at(data, at)
+                is_stop = table[point] >> CLASS_SHIFT == FULL_STOP
+                if not is_stop and not roles[min(point, 0xFFFF)] & _CLOSER:
+                    break
+                at += width
+            if previous >= HAN or _ends_sentence(data, table, start, stop, at, last):
+                return at, value, size, notation, flags | ENDS_WITH_STOP
+    while at > start and _class_at(data, table, _before(data, at)) == SPACE:
+        at = _before(data, at)
+    return at, value, size, notation, flags
 
 
 @subroutine
-def _ends_sentence(points: U32, classes: U8, start: int, stop: int, after: int, last: int) -> bool:
+def _ends_sentence(data: U8, table: U32, start: int, stop: int, after: int, last: int) -> bool:
     """An ASCII stop also stands in decimals, URLs and abbreviations."""
-    if points[stop] > 127 or after == last or classes[after] == NEWLINE or classes[after] >= HAN:
+    if data[stop] > 127 or after == last:
         return True
-    if stop > start and classes[stop - 1] >= HAN:
-        return True
-    if classes[after] > NEWLINE or (after + 1 < last and classes[after + 1] == LATIN_LOWER):
+    if (following := _class_at(data, table, after)) != SPACE:
+        return following == NEWLINE or following >= HAN
+    after += decode_at(data, after)[1]
+    if after < last and _class_at(data, table, after) == LATIN_LOWER:
         return False
     # An initial, or a title such as Mrs: a capital, and then no vowel.
-    word = stop - 1
-    while word > start and classes[word] == LATIN_LOWER and not _VOWELS >> (points[word] & 31) & 1:
+    word = stop
+    while word > start and data[word - 1] >> 5 == 3 and _CONSONANTS >> (data[word - 1] & 31) & 1:
         word -= 1
-    is_title = word >= start and classes[word] == LATIN_UPPER and points[stop] == ord(".")
-    return not (is_title and (word == start or classes[word - 1] < DIGIT))
+    if word == start or data[stop] != ord("."):
+        return True
+    word = _before(data, word)
+    is_inner = word > start and _class_at(data, table, _before(data, word)) >= DIGIT
+    return is_inner or _class_at(data, table, word) != LATIN_UPPER
 
 
 @subroutine
-def _utf8_length(points: U32) -> int:
-    extra = np.uint32(0)
-    for at in range(len(points)):
-        point = points[np.uint64(at)]
-        extra = np.uint32(extra + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000))
-    return len(points) + int(extra)
+def _class_at(data: U8, table: U32, at: int) -> int:
+    return int(table[np.uint64(decode_at(data, at)[0])] >> CLASS_SHIFT)
 
 
 @subroutine
-def _opens_with(line: U32, char: str, times: int) -> bool:
-    at = 0
-    while at < len(line) and line[at] <= ord(" "):
+def _before(data: U8, at: int) -> int:
+    """Where the previous character starts."""
+    at -= 1
+    while data[at] >> 6 == 2:
+        at -= 1
+    return at
+
+
+@subroutine
+def _opens_with(data: U8, at: int, end: int, byte: int, times: int) -> bool:
+    while at < end and data[at] <= ord(" "):
         at += 1
     first = at
-    while at < len(line) and line[at] == ord(char):
+    while at < end and data[at] == byte:
         at += 1
     return at - first >= times
 
 
 @subroutine
-def _is_notation(line: U32, notation: int) -> bool:
-    """Code, a formula, a table's row or a Markdown heading."""
-    if notation * _CHARACTERS_PER_NOTATION >= len(line):
+def _is_notation(data: U8, start: int, end: int, notation: int) -> bool:
+    """Whether a line is code, a formula, a table's row or a Markdown heading."""
+    characters = 0
+    for at in range(start, end if notation else start):
+        characters += data[np.uint64(at)] >> 6 != 2
+    if notation and notation * _CHARACTERS_PER_NOTATION >= characters:
         return True
-    is_indented = line[0] == ord("\t") or (len(line) > 4 and line[:4].max() == ord(" "))
-    is_statement = line[-1] == ord(";") and len(line) > 1 and line[-2] == ord(")")
-    is_row = line[0] == ord("|") and line[-1] == ord("|")
-    is_comment = _opens_with(line, "#", 1) or _opens_with(line, "/", 2)
+    indent = 0
+    while data[start + indent] <= ord(" ") and start + indent < end - 1:
+        indent += 1
+    is_indented = data[start] == ord("\t") or indent >= 4
+    is_statement = data[end - 1] == ord(";") and end - start > 1 and data[end - 2] == ord(")")
+    is_row = data[start] == ord("|") and data[end - 1] == ord("|")
+    is_comment = data[start + indent] == ord("#") or _opens_with(data, start, end, ord("/"), 2)
     return bool(is_indented or is_statement or is_row or is_comment)

@@ -1,5 +1,6 @@
 """SimHash: 64 bits per document, in which similar texts differ little."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, ClassVar
@@ -10,6 +11,7 @@ import pyarrow as pa
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.compiled import I64, U64, U8Matrix, kernel
 from corpus_platform.core.hashing import GOLDEN, scramble
+from corpus_platform.dedup.minhash import ALL_BANDS
 from corpus_platform.text.units import Units
 
 BITS = 64
@@ -26,6 +28,10 @@ class SimHash:
     width: ClassVar[int] = BITS
 
     @property
+    def bands(self) -> int:
+        return math.comb(self.distance + _BLOCKS_PER_KEY, _BLOCKS_PER_KEY)
+
+    @property
     def needed(self) -> int:
         return BITS - self.distance
 
@@ -36,11 +42,11 @@ class SimHash:
     def values(self, fingerprints: pa.Table) -> U8Matrix:
         return np.unpackbits(numbers(fingerprints["simhash"]).view(np.uint8)).reshape(-1, BITS)
 
-    def keys(self, values: U8Matrix) -> U64:
+    def keys(self, values: U8Matrix, chosen: slice = ALL_BANDS) -> U64:
         blocks = self.distance + _BLOCKS_PER_KEY
         masks = [sum(1 << bit for bit in range(block, BITS, blocks)) for block in range(blocks)]
-        chosen = np.array([sum(some) for some in combinations(masks, _BLOCKS_PER_KEY)], np.uint64)
-        return chosen[:, None] & np.packbits(values).view(np.uint64)
+        bands = np.array([sum(some) for some in combinations(masks, _BLOCKS_PER_KEY)], np.uint64)
+        return bands[chosen, None] & np.packbits(values).view(np.uint64)
 
     def similarity(self, matching: Any) -> Any:
         """The share of equal bits."""

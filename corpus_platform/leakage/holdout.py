@@ -1,9 +1,9 @@
 """Choosing held-out documents, and finding those that training text overlaps."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 
 import numpy as np
-import pyarrow as pa
 
 from corpus_platform.core.arrays import Column, offsets_of, text_batches
 from corpus_platform.core.compiled import F64, I64, U64, Bools
@@ -36,13 +36,22 @@ def _day(own: HeldOutSet) -> int:
     return int(own.since.strftime("%Y%m%d")) if own.since else 0
 
 
-def draw(own: HeldOutSet, groups: I64, tickets: U64) -> I64:
+def chances(sets: list[HeldOutSet], sizes: list[int]) -> list[float]:
+    """For one group with so many eligible for each set: the share of all tickets that may win.
+
+    That is twice what the sets so far want, and 100 more. Fewer than once in 10^40
+    draws are there too few such tickets.
+    """
+    wanted = accumulate(own.size(size) for own, size in zip(sets, sizes, strict=True))
+    return [(2 * total + 100) / max(size, 1) for total, size in zip(wanted, sizes, strict=True)]
+
+
+def draw(wanted: list[int], groups: I64, tickets: U64) -> I64:
     """The places of the lowest tickets in each group."""
     order = np.lexsort((tickets, groups))
-    sizes = np.bincount(groups)
-    wanted = np.array([own.size(size) for size in sizes.tolist()], np.int64)
     ordered = groups[order]
-    return order[np.arange(len(order)) - offsets_of(sizes)[ordered] < wanted[ordered]]
+    ranks = np.arange(len(order)) - offsets_of(np.bincount(groups))[ordered]
+    return order[ranks < np.array(wanted)[ordered]]
 
 
 class Overlap:
@@ -66,18 +75,19 @@ class Overlap:
         self._grams = Grams(np.concatenate(hashes), _GRAM)
         self._documents, self._sentences = np.concatenate(documents), np.concatenate(sentences)
 
-    def seen_in(self, texts: Column) -> I64:
-        """The numbers of the n-grams that these texts have."""
+    def seen_in(self, columns: Iterable[Column], known: Iterable[I64] = ()) -> I64:
+        """The numbers of the n-grams that these texts have, and those that were `known`."""
         is_seen = np.zeros(len(self._grams.keys), np.bool_)
-        for batch in text_batches(texts):
+        for numbers in known:
+            is_seen[numbers] = True
+        for batch in (batch for column in columns for batch in text_batches(column)):
             is_seen[self._grams.find(Letters.of(batch))[0]] = True
         return np.flatnonzero(is_seen)
 
-    def shares(self, seen: Iterable[pa.Array]) -> F64:
+    def shares(self, seen: I64) -> F64:
         """Per text, the share of it that was seen; 1 if a passage was, or it is too short."""
         is_seen = np.zeros(len(self._grams.keys), np.bool_)
-        for numbers in seen:
-            is_seen[numbers] = True
+        is_seen[seen] = True
         is_new, of_whole = ~is_seen[self._grams.numbers], self._sentences == 0
         new, total = (
             np.bincount(self._documents, chosen, self._count)

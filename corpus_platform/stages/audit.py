@@ -1,16 +1,20 @@
 """The `audit` stage."""
 
+import functools
 from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from corpus_platform.core.arrays import byte_matrix, numbers, offsets_of
 from corpus_platform.core.compiled import I64
-from corpus_platform.core.hashing import lottery
-from corpus_platform.dedup.audit import Judge, Suspects, interval
+from corpus_platform.dedup.audit import Judge, Sample, draw_places, interval, nearest
 from corpus_platform.dedup.minhash import BINS
 from corpus_platform.dedup.settings import DedupSettings
-from corpus_platform.stages import curated
+from corpus_platform.stages import curated, tally
+from corpus_platform.stages.collection import COLLECTED, collect
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.raw import RECORDS
@@ -19,6 +23,7 @@ from corpus_platform.stages.task import Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
 from corpus_platform.text.simplified import to_simplified
+from corpus_platform.text.spans import cut
 
 PART = "audit"
 _PAIRS_SHOWN = 20
@@ -33,80 +38,131 @@ def rounds(graph: Graph) -> Rounds:
     settings = _settings(graph)
     if not settings.audit:
         return
+    # A kept document's place is its number through the shards.
+    sizes = [tally.total(tally.kept(s["groups"]), "documents") for _, s in graph.stats("curated")]
+    firsts = offsets_of(np.array(sizes))
+    places = draw_places(settings.audit.sample, int(firsts[-1]))
+    found = {}
+    if len(places):
+        found = yield from _suspects(graph, firsts, places, settings.threshold)
     arguments = {
-        "texts": [curated.text_inputs(graph, shard) for shard in graph.shards],
-        "fingerprints": graph.files("signals", FINGERPRINTS),
-        "records": graph.files("cleaned", RECORDS),
-        "sample": settings.audit.sample,
+        **found,
+        "documents": int(firsts[-1]),
+        "sampled": len(places),
         **{name: getattr(settings, name) for name in ("threshold", "shingle", "fold_traditional")},
     }
-    yield [Task(PART, audit, arguments)]
+    yield [Task(PART, judge_suspects, arguments)]
 
 
-def audit(
+def _suspects(graph: Graph, firsts: I64, places: I64, threshold: float) -> Any:
+    """Yields rounds, and returns the suspect `pairs` and their `texts`, if there are any."""
+    shards = [
+        {"selection": selection, "fingerprints": fingerprints, "first": first}
+        for selection, fingerprints, first in zip(
+            graph.files("curated", curated.SELECTION),
+            graph.files("signals", FINGERPRINTS),
+            firsts.tolist(),
+            strict=False,
+        )
+    ]
+    drawn = [shards[n] | {"places": own} for n, own in _by_shard(places, firsts)]
+    sample = yield from collect(graph, "audit", "sample", _sampled, drawn)
+    shared = {"sample": sample.files[COLLECTED], "threshold": threshold}
+    met = [own | shared for own in shards]
+    pairs = yield from collect(graph, "audit", "suspects", _meet, met, _nearest)
+    if not pairs.stats["involved"]:
+        return {}
+    involved = [
+        curated.text_inputs(graph, graph.shards[n])
+        | {"records": graph.file("cleaned", graph.shards[n], RECORDS)}
+        | {"first": shards[n]["first"], "places": own}
+        for n, own in _by_shard(np.array(pairs.stats["involved"]), firsts)
+    ]
+    texts = yield from collect(graph, "audit", "texts", _texts, involved)
+    return {"pairs": pairs.files[COLLECTED], "texts": texts.files[COLLECTED]}
+
+
+def _by_shard(places: I64, firsts: I64) -> Iterator[tuple[int, list[int]]]:
+    parts = np.split(places, np.searchsorted(places, firsts[1:-1]))
+    return ((index, own.tolist()) for index, own in enumerate(parts) if len(own))
+
+
+def _kept_rows(selection: Stored) -> I64:
+    return np.flatnonzero(numbers(selection.column("kept")))
+
+
+def _sampled(selection: Stored, fingerprints: Stored, first: int, places: list[int]) -> pa.Table:
+    rows = _kept_rows(selection)[np.array(places) - first]
+    return pa.table({"place": places, "sketch": fingerprints.column("sketch").take(rows)})
+
+
+@functools.lru_cache(1)
+def _sample(file: Stored, threshold: float) -> Sample:
+    table = file.table()
+    return Sample(numbers(table["place"]), _sketches(table["sketch"]), threshold)
+
+
+def _sketches(column: pa.ChunkedArray) -> Any:
+    """A document without units has zeros, whatever its reader left there."""
+    return byte_matrix(column.fill_null(bytes(BINS)) if column.null_count else column)
+
+
+def _meet(
+    selection: Stored, fingerprints: Stored, first: int, sample: Stored, threshold: float
+) -> pa.Table:
+    sketches = _sketches(fingerprints.column("sketch"))[_kept_rows(selection)]
+    return _sample(sample, threshold).meet(sketches, first)
+
+
+def _nearest(pairs: pa.Table) -> tuple[pa.Table, Stats]:
+    pairs = nearest(pairs)
+    return pairs, {"involved": np.union1d(pairs["place"], pairs["other"]).tolist()}
+
+
+def _texts(
+    text: Stored, selection: Stored, records: Stored, first: int, places: list[int]
+) -> pa.Table:
+    kept, cuts = selection.table(["kept", "cuts"]).columns
+    rows = np.flatnonzero(numbers(kept))[np.array(places) - first]
+    released = cut(text.column("text").take(rows), cuts.take(rows))
+    return pa.table({"place": places, "id": records.column("id").take(rows), "text": released})
+
+
+def judge_suspects(
     _out: Output,
     *,
-    texts: list[dict[str, Stored]],
-    fingerprints: list[Stored],
-    records: list[Stored],
-    sample: int,
+    documents: int,
+    sampled: int,
     threshold: float,
     shingle: int,
     fold_traditional: bool,
+    pairs: Stored | None = None,
+    texts: Stored | None = None,
 ) -> Stats:
-    """Kept documents are numbered through the shards."""
-    rows = [np.flatnonzero(numbers(own["selection"].column("kept"))) for own in texts]
-    starts = offsets_of(np.array([len(own) for own in rows]))
-    if not (count := int(starts[-1])):
+    if not documents:
         return {}
-
-    def by_shard(places: I64) -> Iterator[tuple[int, I64, I64]]:
-        for n, own in enumerate(np.split(places, np.searchsorted(places, starts[1:-1]))):
-            if len(own):
-                yield n, own, rows[n][own - starts[n]]
-
-    tickets = lottery(np.arange(count, dtype=np.uint64), 0, "audit")
-    places = np.sort(tickets.argpartition(min(sample, count) - 1)[:sample])
-    sketches = [byte_matrix(fingerprints[n].column("sketch"))[at] for n, _, at in by_shard(places)]
-    suspects = Suspects(places, np.concatenate(sketches), threshold)
-    for file, own, start in zip(fingerprints, rows, starts.tolist(), strict=False):
-        suspects.meet(byte_matrix(file.column("sketch")).reshape(-1, BINS)[own], start)
-    doubts = {
-        place: sorted(other for other in others if other >= 0)
-        for place, others in zip(places.tolist(), suspects.found.tolist(), strict=True)
-        if max(others) >= 0
-    }
-    involved = np.unique(np.array([n for k, own in doubts.items() for n in (k, *own)], np.int64))
-    text, ids = dict[int, str](), dict[int, str]()
-    for n, own, at in by_shard(involved):
-        released = curated.released_text(**texts[n])["text"]
-        text.update(zip(own.tolist(), released.take(at).to_pylist(), strict=True))
-        ids.update(zip(own.tolist(), records[n].column("id").take(at).to_pylist(), strict=True))
-    judge = Judge(shingle, to_simplified() if fold_traditional else {})
-    pairs = []
-    for place, others in doubts.items():
-        judged = ((other, judge.jaccard(text[place], text[other])) for other in others)
-        if found := next((pair for pair in judged if pair[1] >= threshold), None):
-            pairs.append((place, *found))
-    estimates = [judge.second_opinion(text[place], text[other]) for place, other, _ in pairs]
-    low, high = interval(len(pairs), len(places), count)
+    involved = {row["place"]: row for row in texts.table().to_pylist()} if texts else {}
+    doubts = sorted((p["place"], p["other"]) for p in pairs.table().to_pylist()) if pairs else []
+    judge, found = Judge(shingle, to_simplified() if fold_traditional else {}), []
+    for place, own in groupby(doubts, lambda pair: pair[0]):
+        mine = involved[place]
+        for theirs in (involved[other] for _, other in own):
+            if (jaccard := judge.jaccard(mine["text"], theirs["text"])) >= threshold:
+                estimate = judge.second_opinion(mine["text"], theirs["text"])
+                found.append((mine["id"], theirs["id"], jaccard, estimate))
+                break
     return {
-        "rate": round(len(pairs) / len(places), 6),
-        "interval": [round(low, 6), round(high, 6)],
+        "rate": round(len(found) / sampled, 6),
+        "interval": [round(end, 6) for end in interval(len(found), sampled, documents)],
         "threshold": threshold,
-        "documents": count,
-        "sampled": len(places),
-        "suspects": len(doubts),
-        "duplicates": len(pairs),
-        "confirmed_by_datasketch": sum(estimate >= threshold for estimate in estimates),
+        "documents": documents,
+        "sampled": sampled,
+        "suspects": len({place for place, _ in doubts}),
+        "duplicates": len(found),
+        "confirmed_by_datasketch": sum(estimate >= threshold for *_, estimate in found),
         "pairs": [
-            {
-                "id": ids[a],
-                "resembles": ids[b],
-                "jaccard": round(exact, 3),
-                "datasketch": round(e, 3),
-            }
-            for (a, b, exact), e in zip(pairs[:_PAIRS_SHOWN], estimates, strict=False)
+            {"id": a, "resembles": b, "jaccard": round(exact, 3), "datasketch": round(estimate, 3)}
+            for a, b, exact, estimate in found[:_PAIRS_SHOWN]
         ],
     }
 

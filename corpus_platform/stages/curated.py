@@ -1,5 +1,6 @@
 """The `curated` stage."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,16 @@ from corpus_platform.core.arrays import constant, numbers
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import id_numbers
 from corpus_platform.leakage.index import HITS
-from corpus_platform.stages import duplicates, filtered, passages, tally, withdrawn
+from corpus_platform.stages import filtered, tally, withdrawn
 from corpus_platform.stages.benchmarks import Leaks, leaks_of
+from corpus_platform.stages.circuit import Circuit
+from corpus_platform.stages.copies import COPIES, MEMBERS
+from corpus_platform.stages.entrants import is_hollowed, leaked
 from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.passages import CUTS, CUTTING
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.signals import SIGNALS
+from corpus_platform.stages.spreading import FATES
 from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored, side_by_side
@@ -22,13 +28,13 @@ from corpus_platform.text.spans import cut, cut_bytes, span_lists
 
 # The full account; what it takes to make the released text; what the mix needs to know.
 VERDICTS, SELECTION, CANDIDATES = "verdicts.parquet", "selection.parquet", "candidates.parquet"
-TRAIN, HOLDOUT_PART = "train", "holdout"
+TRAIN = "train"
+# From the `holdout` stage: what training lacks, and the clusters of what it dropped.
+SPLITS, RESERVED_CLUSTERS = "splits.parquet", Circuit("holdout", "clusters")
 _CANDIDATES = ("identity", "split", "domain", "language", "bytes", "quality_score", "cluster_size")
 _HITS = HITS.append(pa.field("drops", pa.bool_()))
-_CUTS = pa.schema(dict.fromkeys(("row", "start", "end"), pa.int64()) | {"is_stub": pa.bool_()})
-_SPLITS = pa.schema({"row": pa.int64(), "split": pa.string(), "reason": pa.string()})
-# A document that was little but a benchmark item is dropped, even where items are cut out.
-_MIN_BYTES_AROUND_ITEM = 100
+_SPLITS = FATES.append(pa.field("split", pa.string()))
+_SPAN = ["row", "start", "end"]
 
 
 def rounds(graph: Graph) -> Rounds:
@@ -40,87 +46,132 @@ def tasks(graph: Graph, suffix: str = "", *, with_splits: bool = True) -> list[P
     places = {shard: index for index, shard in enumerate(graph.shards)}
 
     def task(shard: Shard) -> Task:
-        index, is_split = places[shard], with_splits and graph.recipe.holdout
-        splits = graph.receipt("holdout", HOLDOUT_PART).files if is_split else {}
         arguments = {
             "records": graph.file("cleaned", shard, RECORDS),
-            "signals": graph.file("signals", shard, SIGNALS),
-            "verdicts": graph.file("filtered", shard, filtered.VERDICTS),
-            "leaks": leaks_of(graph, shard),
-            "copies": duplicates.members(graph, index),
-            "cuts": passages.cuts(graph, index),
-            "takedowns": withdrawn.rows(graph, index),
-            "splits": splits.get(f"{index}.parquet"),
+            **vars(Evidence.of(graph, places[shard], with_splits=with_splits)),
         }
         return Task(shard.name + suffix, curate, arguments)
 
     return graph.per_shard(task, suffix)
 
 
-def curate(
-    out: Output,
-    *,
-    records: Stored,
-    signals: Stored,
-    verdicts: Stored,
-    leaks: Leaks | None,
-    copies: Stored | None,
-    cuts: Stored | None,
-    takedowns: Stored | None,
-    splits: Stored | None,
-) -> Stats:
+@dataclass(frozen=True)
+class Evidence:
+    """All that decides the fates of one shard's documents."""
+
+    signals: Stored
+    verdicts: Stored
+    leaks: Leaks | None
+    copies: Stored | None
+    cuts: Stored | None
+    takedowns: list[Stored]
+    splits: Stored | None
+    reserved_clusters: Stored | None
+
+    @classmethod
+    def of(cls, graph: Graph, index: int, *, with_splits: bool = True) -> "Evidence":
+        shard, dedup = graph.shards[index], graph.recipe.dedup
+        sets = graph.recipe.holdout.values() if with_splits else ()
+        return cls(
+            graph.file("signals", shard, SIGNALS),
+            graph.file("filtered", shard, filtered.VERDICTS),
+            leaks_of(graph, shard),
+            COPIES.file(graph, index) if dedup else None,
+            CUTTING.file(graph, index) if dedup and dedup.passages else None,
+            withdrawn.fates(graph, index),
+            graph.receipt("holdout", shard).files.get(SPLITS) if sets else None,
+            RESERVED_CLUSTERS.file(graph, index) if any(own.reserves for own in sets) else None,
+        )
+
+    def fates(self) -> tuple[pa.Array, pa.Array]:
+        """Each document's `drop_stage` and `drop_reason`."""
+        case = _Case(self, self.verdicts.table(["drop_stage", "drop_reason"]))
+        return case.stage, case.reason
+
+
+class _Case:
+    """The evidence read and weighed. A copy keeps its reason only if its survivor stays."""
+
+    def __init__(self, evidence: Evidence, verdicts: pa.Table) -> None:
+        count = len(verdicts)
+        self.hits, repeats = _read(evidence.leaks, _HITS), _read(evidence.cuts, CUTS)
+        self.members, self.splits = _read(evidence.copies, MEMBERS), _read(evidence.splits, _SPLITS)
+        leaking = np.empty(0, np.int64)
+        if len(self.hits):
+            is_hollow = is_hollowed(self.hits, _spans(self.hits, repeats), evidence.signals)
+            # A survivor keeps its repeated passages rather than be left hollow.
+            survivors = numbers(self.members["row"])
+            spared, is_hollow[survivors] = survivors[is_hollow[survivors]], False
+            repeats = repeats.filter(~np.isin(numbers(repeats["row"]), spared))
+            leaking = np.flatnonzero(is_hollow | leaked(self.hits, evidence.signals))
+        self.spans = _spans(self.hits, repeats)
+        stubs = numbers(repeats["row"].filter(repeats["is_stub"]))
+        late = [
+            ("curated", _read(evidence.reserved_clusters, FATES)),
+            ("duplicates", self.members),
+            ("curated", _fates(leaking, "benchmark")),
+            ("duplicates", _fates(stubs, "stub")),
+            ("curated", self.splits),
+        ]
+        self.stage, self.reason = _first_fate(
+            [
+                *(("curated", _by_row(own.table(), count)["reason"]) for own in evidence.takedowns),
+                (verdicts["drop_stage"], verdicts["drop_reason"]),
+                *(
+                    (stage, _by_row(own.select(FATES.names), count)["reason"])
+                    for stage, own in late
+                    if len(own)
+                ),
+            ]
+        )
+
+
+def curate(out: Output, *, records: Stored, **evidence: Any) -> Stats:
+    inputs = Evidence(**evidence)
     table = side_by_side(
-        records.table(["id", "raw_bytes"]), signals.table(["language", "bytes"]), verdicts.table()
+        records.table(["id", "raw_bytes"]),
+        inputs.signals.table(["language", "bytes"]),
+        inputs.verdicts.table(["domain", "quality_score", "drop_stage", "drop_reason"]),
     )
-    count = len(table)
-    hits, repeats = _read(leaks, _HITS), _read(cuts, _CUTS)
-    hit, repeat = _by_row(hits, count), _by_row(repeats, count)
-    member, held = (
-        _by_row(_read(copies, duplicates.MEMBERS), count),
-        _by_row(_read(splits, _SPLITS), count),
-    )
-    spans = pa.concat_tables(own.select(["row", "start", "end"]) for own in (hits, repeats))
-    rows, starts, ends = map(numbers, spans.columns)
-    left = numbers(table["bytes"]) - cut_bytes(span_lists(count, rows, starts, ends))
-    leaked = _is(hit["drops"]) | (_is(hit["row"].is_valid()) & (left < _MIN_BYTES_AROUND_ITEM))
-    is_taken_down = np.isin(np.arange(count), numbers(takedowns.column("row")) if takedowns else [])
-    stage, reason = _first_fate(
-        ("curated", _where(is_taken_down, "takedown")),
-        (table["drop_stage"], table["drop_reason"]),
-        ("duplicates", member["reason"]),
-        ("curated", _where(leaked, "benchmark")),
-        ("duplicates", _where(_is(repeat["is_stub"]), "stub")),
-        ("curated", held["reason"]),
-    )
-    is_kept = numbers(stage.is_null())
-    spans = span_lists(count, *(own[is_kept[rows]] for own in (rows, starts, ends)))
+    case, count = _Case(inputs, table), len(table)
+    hit, member, held = (_by_row(own, count) for own in (case.hits, case.members, case.splits))
+    is_kept, sizes = numbers(case.stage.is_null()), numbers(table["bytes"])
+    is_copy = pc.equal(case.reason, member["reason"])
+    rows, starts, ends = map(numbers, case.spans.columns)
+    lost = cut_bytes(span_lists(count, rows, starts, ends))
     final = pa.table(
         {
             "kept": is_kept,
-            "drop_stage": stage,
-            "drop_reason": reason,
-            "duplicate_of": pc.if_else(member["reason"].is_valid(), member["cluster"], None),
-            "similarity": member["similarity"],
+            "drop_stage": case.stage,
+            "drop_reason": case.reason,
+            "duplicate_of": pc.if_else(is_copy, member["cluster"], None),
+            "similarity": pc.if_else(is_copy, member["similarity"], None),
             "cluster_size": member["cluster_size"].fill_null(1),
-            "cut_bytes": numbers(table["bytes"]) - left,
+            "cut_bytes": lost,
             "benchmark": hit["benchmark"],
             "benchmark_item": hit["item"],
             "split": pc.if_else(is_kept, held["split"].fill_null(TRAIN), None),
         }
     )
-    added = {
-        "identity": id_numbers(table["id"]),
-        "bytes": np.where(is_kept, left, numbers(table["bytes"])),
-    }
+    added = {"identity": id_numbers(table["id"]), "bytes": sizes - lost * is_kept}
     table = side_by_side(table, final, pa.table(added))
+    cuts = span_lists(count, *(own[is_kept[rows]] for own in (rows, starts, ends)))
     out.write_table(VERDICTS, final)
-    out.write_table(SELECTION, {"kept": is_kept, "cuts": spans})
+    out.write_table(SELECTION, {"kept": is_kept, "cuts": cuts})
     out.write_table(CANDIDATES, table.select(_CANDIDATES))
     return {"groups": tally.tally(table, records.rows)}
 
 
 def _read(file: Stored | Leaks | None, schema: pa.Schema) -> pa.Table:
     return file.table() if file else schema.empty_table()
+
+
+def _spans(*tables: pa.Table) -> pa.Table:
+    return pa.concat_tables(own.select(_SPAN) for own in tables)
+
+
+def _fates(rows: Any, reason: str) -> pa.Table:
+    return pa.table([rows, constant(reason, len(rows))], schema=FATES)
 
 
 def _by_row(found: pa.Table, count: int) -> pa.Table:
@@ -131,15 +182,7 @@ def _by_row(found: pa.Table, count: int) -> pa.Table:
     return found.take(pa.array(places, mask=places < 0))
 
 
-def _is(flags: pa.ChunkedArray) -> Any:
-    return numbers(flags.fill_null(False))
-
-
-def _where(chosen: Any, reason: str) -> pa.Array:
-    return pc.if_else(chosen, constant(reason, len(chosen)), None)
-
-
-def _first_fate(*fates: tuple[Any, Any]) -> tuple[pa.Array, pa.Array]:
+def _first_fate(fates: list[tuple[Any, Any]]) -> tuple[pa.Array, pa.Array]:
     """Each fate is a stage, and a reason that is null where the fate does not apply."""
     stages = (pc.if_else(reason.is_valid(), stage, None) for stage, reason in fates)
     return pc.coalesce(*stages), pc.coalesce(*(reason for _, reason in fates))

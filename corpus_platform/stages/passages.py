@@ -1,96 +1,119 @@
-"""The `duplicates` stage's search for repeated passages."""
+"""The `duplicates` stage's choice of who keeps each repeated passage."""
 
-import tempfile
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from corpus_platform.core.arrays import categories, numbers
-from corpus_platform.dedup.passages import LINES, NOTHING, PASSAGES, Batch, find_cuts
+from corpus_platform.core.compiled import U64, Bools
+from corpus_platform.dedup.passages import LINES, NOTHING, PASSAGES, Pages, award
 from corpus_platform.dedup.sentences import Sentences
 from corpus_platform.dedup.settings import PassageSettings
 from corpus_platform.stages import filtered
-from corpus_platform.stages.graph import Graph
-from corpus_platform.stages.raw import RECORDS
-from corpus_platform.stages.signals import SENTENCES
-from corpus_platform.stages.task import Stats, Task
-from corpus_platform.store.store import Output
-from corpus_platform.store.stored import Receipt, Stored
+from corpus_platform.stages.circuit import Circuit, Step
+from corpus_platform.stages.copies import COPIES
+from corpus_platform.stages.entrants import Batch, Entrants
+from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.recurring import RECURRING
+from corpus_platform.stages.task import Stats
+from corpus_platform.store.stored import Stored
 
-PART = "passages"
-_STORED_BYTES_PER_SENTENCE = 16
-
-
-def task(
-    graph: Graph, settings: PassageSettings, ranks: list[Stored], releases: list[Receipt]
-) -> Task:
-    arguments = {
-        "earlier": [receipt.files[SENTENCES] for receipt in releases],
-        "sentences": graph.files("signals", SENTENCES),
-        "ranks": ranks,
-        "verdicts": graph.files("filtered", filtered.VERDICTS),
-        "records": graph.files("cleaned", RECORDS),
-        "settings": settings,
-    }
-    return Task(PART, find_passages, arguments)
+CUTTING = Circuit("duplicates", "passages")
+"""Gives `CUTS`."""
+CUTS = pa.schema(dict.fromkeys(("row", "start", "end"), pa.int64()) | {"is_stub": pa.bool_()})
+# A stored sentence may open several windows.
+_GROWTH, _LEAST_BYTES_PER_DOCUMENT = 2, 100
 
 
-def cuts(graph: Graph, index: int) -> Stored | None:
-    """For the shard with this index: the `row`, `start`, `end` and `is_stub` of each cut."""
-    if not graph.recipe.dedup or not graph.recipe.dedup.passages:
-        return None
-    return graph.receipt("duplicates", PART).files.get(f"{index}.parquet")
-
-
-def find_passages(
-    out: Output,
-    *,
-    earlier: list[Stored],
-    sentences: list[Stored],
-    ranks: list[Stored],
-    verdicts: list[Stored],
-    records: list[Stored],
-    settings: PassageSettings,
-) -> Stats:
-    firsts = np.cumsum([0] + [file.rows or 0 for file in earlier]).tolist()
-    batches = [partial(_released, *own) for own in zip(earlier, firsts, strict=False)] + [
-        partial(_kept, *own, settings)
-        for own in zip(sentences, ranks, verdicts, records, strict=True)
+def rounds(graph: Graph, settings: PassageSettings, batches: list[Batch]) -> Rounds:
+    members = [
+        _Claimant(suspects, _Kept.of(graph, batch.shard, index) if batch.shard else None, settings)
+        if (suspects := RECURRING.file(graph, index))
+        else None
+        for index, batch in enumerate(batches)
     ]
-    expected = sum(file.size for file in earlier + sentences) // _STORED_BYTES_PER_SENTENCE
-    stats = {"documents": 0, "bytes": 0, "stubs": 0}
-    with tempfile.TemporaryDirectory() as scratch:
-        found = find_cuts(batches, expected, settings, Path(scratch))
-        for index, own in enumerate(found, -len(earlier)):
-            if index < 0 or not len(own.documents):
-                continue
-            kept = ranks[index].table().take(own.documents)
-            rows, is_stub = numbers(kept["row"]), own.is_stub[own.documents]
-            # Its copies name it as their survivor, so it stays, and whole.
-            chosen = ~(is_stub & numbers(kept["has_copies"]))
-            columns = {"row": rows, "start": own.starts, "end": own.ends, "is_stub": is_stub}
-            out.write_table(f"{index}.parquet", {k: each[chosen] for k, each in columns.items()})
-            stats["documents"] += len(np.unique(rows[~is_stub]))
-            stats["bytes"] += int((own.ends - own.starts)[~is_stub].sum())
-            stats["stubs"] += len(np.unique(rows[chosen & is_stub]))
-    return stats
+    yield from CUTTING.rounds(graph, members, Step(_award))
 
 
-def _released(sentences: Stored, first_rank: int) -> Batch:
-    ranks = first_rank + np.arange(sentences.rows or 0)
-    return Batch(Sentences.of(sentences.column("sentences")), ranks, np.full(len(ranks), NOTHING))
+def summary(graph: Graph) -> Stats:
+    parts = CUTTING.stats(graph)
+    return {name: sum(part[name] for part in parts) for name in ("documents", "bytes", "stubs")}
 
 
-def _kept(
-    sentences: Stored, ranks: Stored, verdicts: Stored, records: Stored, settings: PassageSettings
-) -> Batch:
-    rows, own_ranks = ranks.table(["row", "rank"]).columns
-    codes, domains = categories(verdicts.column("domain").take(rows))
-    by_domain = dict.fromkeys(settings.lines_only, LINES) | dict.fromkeys(settings.spare, NOTHING)
-    exposure = np.array([by_domain.get(name, PASSAGES) for name in domains], np.int64)[codes]
-    if "code" in settings.spare:
-        has_code = numbers(records.column("looks_like_code").take(rows))
-        exposure[has_code] = np.minimum(exposure[has_code], LINES)
-    own = Sentences.of(sentences.column("sentences").take(rows))
-    return Batch(own, numbers(own_ranks), exposure)
+@dataclass(frozen=True)
+class _Kept:
+    """What document dedup left of a shard."""
+
+    entrants: Entrants
+    copies: Stored | None
+    domains: Stored
+
+    @classmethod
+    def of(cls, graph: Graph, shard: Shard, index: int) -> "_Kept":
+        domains = graph.file("filtered", shard, filtered.DOMAINS)
+        return cls(Entrants.of(graph, shard), COPIES.file(graph, index), domains)
+
+    def read(self) -> tuple[Bools, Bools]:
+        """Whether each row is kept, and whether it is in a cluster."""
+        is_kept = self.entrants.chosen().copy()
+        is_member = np.zeros_like(is_kept)
+        if self.copies:
+            rows, reasons = self.copies.table(["row", "reason"]).columns
+            is_kept[numbers(rows)], is_member[numbers(rows)] = numbers(reasons.is_null()), True
+        return is_kept, is_member
+
+
+@dataclass(frozen=True)
+class _Claimant:
+    suspects: Stored
+    kept: _Kept | None
+    """None in an earlier release, which loses nothing."""
+    settings: PassageSettings
+
+    @property
+    def weight(self) -> int:
+        least = _LEAST_BYTES_PER_DOCUMENT * (self.suspects.rows or 0)
+        return _GROWTH * max(self.suspects.size, least)
+
+    def ask(self) -> tuple[pa.Table, U64]:
+        table, pages = self._read()
+        claims = pages.claims(numbers(table["standing"]), numbers(table["place"]))
+        return claims, numbers(claims["window"])
+
+    def settle(self, answers: pa.Table) -> tuple[pa.Table, Stats]:
+        if not self.kept:
+            return CUTS.empty_table(), {}
+        table, pages = self._read()
+        cuts = pages.cuts(numbers(table["place"]), answers)
+        rows, is_stub = numbers(table["row"])[cuts.documents], cuts.is_stub
+        # Its copies name it as their survivor, so it stays, and whole.
+        chosen = ~(is_stub & numbers(table["has_copies"])[cuts.documents])
+        stats = {
+            "documents": len(np.unique(rows[~is_stub])),
+            "bytes": int((cuts.ends - cuts.starts)[~is_stub].sum()),
+            "stubs": len(np.unique(rows[chosen & is_stub])),
+        }
+        return pa.table([rows, cuts.starts, cuts.ends, is_stub], schema=CUTS).filter(chosen), stats
+
+    def _read(self) -> tuple[pa.Table, Pages]:
+        table, settings = self.suspects.table(), self.settings
+        exposure = np.full(len(table), NOTHING)
+        if self.kept:
+            is_kept, is_member = (own[numbers(table["row"])] for own in self.kept.read())
+            table = table.append_column("has_copies", [is_member]).filter(is_kept)
+            codes, domains = categories(self.kept.domains.column("domain").take(table["row"]))
+            by_domain = dict.fromkeys(settings.lines_only, LINES)
+            by_domain |= dict.fromkeys(settings.spare, NOTHING)
+            exposure = np.array([by_domain.get(name, PASSAGES) for name in domains], np.int64)[
+                codes
+            ]
+            if "code" in settings.spare:
+                has_code = numbers(table["looks_like_code"])
+                exposure[has_code] = np.minimum(exposure[has_code], LINES)
+        return table, Pages(Sentences.of(table["sentences"]), exposure, settings)
+
+
+def _award(tables: Iterator[pa.Table]) -> tuple[pa.Table, Stats]:
+    return award(pa.concat_tables(tables)), {}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from corpus_platform.dedup.sentences import OPENS_LINE, Sentences, sentences
 from corpus_platform.text.spans import cut, span_lists
-from corpus_platform.text.units import split_units
+from corpus_platform.text.tables import character_table
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.workspace import data_files, released_documents
 
@@ -19,7 +19,7 @@ PARAGRAPH = (
 
 
 def split(*texts):
-    found = Sentences.of(sentences(split_units(pa.array(texts, pa.large_string()))))
+    found = Sentences.of(sentences(pa.array(texts, pa.large_string()), character_table()))
     return [
         found.table[start:end] for start, end in zip(found.offsets, found.offsets[1:], strict=False)
     ]
@@ -169,7 +169,7 @@ def test_the_first_file_by_name_keeps_a_paragraph_however_the_work_is_ordered(wo
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_paragraph_is_released_exactly_once(workspace, monkeypatch, seed):
-    monkeypatch.setattr("corpus_platform.dedup.passages._SENTENCES_PER_FILE", 50)
+    monkeypatch.setattr("corpus_platform.stages.circuit.TASK_BYTES", 2000)
     rng, pool = random.Random(seed), bilingual(40)
     texts = ["\n".join(rng.sample(pool, 3)) for _ in range(30)]
     found = texts_after(workspace, texts, dedup={"threshold": 1})
