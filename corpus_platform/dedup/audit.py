@@ -90,12 +90,13 @@ def _meet(
         for doc in range(len(sketches)):
             key, place = keys[band * len(sketches) + doc], first_place + doc
             entry = heads[band * size + (np.int64(key * GOLDEN >> np.uint64(40)) & size - 1)]
-            while entry >= 0 and places[own := entry - band * len(sample)] > place:
+            while entry >= 0 and places[entry - band * len(sample)] > place:
                 if sample_keys[entry] == key:
                     # A bucket's first entry is visited most, so it ends the walk for all.
                     if visits[entry] == _MAX_COMPARISONS:
                         break
                     visits[entry] += 1
+                    own = entry - band * len(sample)
                     matching, weakest, is_new = 0, own * _SUSPECTS, True
                     for bin_ in range(BINS):
                         matching += sample[own, bin_] == sketches[doc, bin_]

@@ -39,8 +39,7 @@ def find_copies(entrants: Iterable[pa.Table], matcher: Matcher) -> pa.Table:
         tables = []
         for table in entrants:
             spill.write(matcher.values(table).ravel().data)
-            is_blank = table["sketch"].is_null()
-            tables.append(table.drop_columns("sketch").append_column("is_blank", is_blank))
+            tables.append(table.drop_columns("sketch"))
         spill.flush()
         table = pa.concat_tables(tables)
         rows, standing = np.arange(len(table)), numbers(table["standing"])
@@ -88,7 +87,7 @@ def _buckets(sketches: U8Matrix, contenders: I64, matcher: Matcher) -> I32:
 def resembling(fingerprints: pa.Table, wanted: pa.Table, matcher: Matcher | None) -> Bools:
     """The documents that are copies of one in `wanted`. Without a matcher, the exact ones."""
     found: Bools = numbers(pc.is_in(fingerprints["digest"], whole(wanted["digest"]))).copy()
-    wanted = wanted.filter(wanted["sketch"].is_valid())
+    wanted = wanted.filter(~numbers(wanted["is_blank"]))
     if not matcher or matcher.exact_only or not len(wanted):
         return found
     values, models = matcher.values(fingerprints), matcher.values(wanted)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from corpus_platform.core.hashing import digest_texts
@@ -32,7 +33,11 @@ class Fingerprinting:
         table = simplified_table() if self.fold_traditional else character_table()
         if self.fold_traditional:
             units = split_units(units.texts, table)
-        documents = {"digest": digest_texts(units.texts), "sketch": sketch(units, self.shingle)}
+        documents = {
+            "digest": digest_texts(units.texts),
+            "sketch": sketch(units, self.shingle),
+            "is_blank": np.diff(units.offsets) == 0,
+        }
         if self.simhash:
             documents["simhash"] = simhash(units, self.shingle)
         parts = {"sentences": sentences(units.texts, table)} if self.sentences else {}

@@ -31,7 +31,7 @@ def entries(fingerprints: pa.Table, matcher: Matcher, first: int, bits: int) -> 
         salts = lottery(np.arange(matcher.bands, dtype=np.uint64), 0, "bands")[:, None]
         np.add(matcher.keys(matcher.values(fingerprints)), salts, out=keys[1:])
         # Texts without units have one sketch, and nothing in common.
-        is_blank = numbers(fingerprints["sketch"].is_null())
+        is_blank = numbers(fingerprints["is_blank"])
         keys[1:, is_blank] += keys[0, is_blank]
     packed = keys * GOLDEN
     packed &= ~np.uint64((1 << bits) - 1)

@@ -90,10 +90,9 @@ class MinHash:
 
 
 def sketch(units: Units, shingle: int) -> pa.Array:
-    """Null for a document without units. One shorter than a shingle is a single shingle."""
+    """Zeros for a document without units. One shorter than a shingle is a single shingle."""
     sketches = _sketch(units.hashes, units.offsets, shingle)
-    validity = pa.array(np.diff(units.offsets) > 0).buffers()[1]
-    return pa.Array.from_buffers(SKETCH, len(units), [validity, pa.py_buffer(sketches)])
+    return pa.Array.from_buffers(SKETCH, len(units), [None, pa.py_buffer(sketches)])
 
 
 def similarity(matching_bins: Any) -> Any:

@@ -169,10 +169,11 @@ def _ends_sentence(data: U8, table: U32, start: int, stop: int, after: int, last
     """An ASCII stop also stands in decimals, URLs and abbreviations."""
     if data[stop] > 127 or after == last:
         return True
-    if (following := _class_at(data, table, after)) != SPACE:
-        return following == NEWLINE or following >= HAN
-    after += decode_at(data, after)[1]
-    if after < last and _class_at(data, table, after) == LATIN_LOWER:
+    point, width = decode_at(data, after)
+    following = table[point] >> CLASS_SHIFT
+    if following != SPACE:
+        return bool(following == NEWLINE or following >= HAN)
+    if after + width < last and _class_at(data, table, after + width) == LATIN_LOWER:
         return False
     # An initial, or a title such as Mrs: a capital, and then no vowel.
     word = stop
@@ -180,9 +181,9 @@ def _ends_sentence(data: U8, table: U32, start: int, stop: int, after: int, last
         word -= 1
     if word == start or data[stop] != ord("."):
         return True
-    word = _before(data, word)
-    is_inner = word > start and _class_at(data, table, _before(data, word)) >= DIGIT
-    return is_inner or _class_at(data, table, word) != LATIN_UPPER
+    capital = _before(data, word)
+    is_inner = capital > start and _class_at(data, table, _before(data, capital)) >= DIGIT
+    return is_inner or _class_at(data, table, capital) != LATIN_UPPER
 
 
 @subroutine

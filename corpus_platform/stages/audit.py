@@ -1,9 +1,8 @@
 """The `audit` stage."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,6 @@ import pyarrow as pa
 from corpus_platform.core.arrays import byte_matrix, numbers, offsets_of
 from corpus_platform.core.compiled import I64
 from corpus_platform.dedup.audit import Judge, Sample, draw_places, interval, nearest
-from corpus_platform.dedup.minhash import BINS
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.stages import curated, tally
 from corpus_platform.stages.collection import COLLECTED, collect
@@ -19,7 +17,7 @@ from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.raw import RECORDS
 from corpus_platform.stages.signals import FINGERPRINTS
-from corpus_platform.stages.task import Stats, Task
+from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
 from corpus_platform.text.simplified import to_simplified
@@ -54,7 +52,9 @@ def rounds(graph: Graph) -> Rounds:
     yield [Task(PART, judge_suspects, arguments)]
 
 
-def _suspects(graph: Graph, firsts: I64, places: I64, threshold: float) -> Any:
+def _suspects(
+    graph: Graph, firsts: I64, places: I64, threshold: float
+) -> Generator[list[Planned], None, dict[str, Stored]]:
     """Yields rounds, and returns the suspect `pairs` and their `texts`, if there are any."""
     shards = [
         {"selection": selection, "fingerprints": fingerprints, "first": first}
@@ -99,18 +99,13 @@ def _sampled(selection: Stored, fingerprints: Stored, first: int, places: list[i
 @functools.lru_cache(1)
 def _sample(file: Stored, threshold: float) -> Sample:
     table = file.table()
-    return Sample(numbers(table["place"]), _sketches(table["sketch"]), threshold)
-
-
-def _sketches(column: pa.ChunkedArray) -> Any:
-    """A document without units has zeros, whatever its reader left there."""
-    return byte_matrix(column.fill_null(bytes(BINS)) if column.null_count else column)
+    return Sample(numbers(table["place"]), byte_matrix(table["sketch"]), threshold)
 
 
 def _meet(
     selection: Stored, fingerprints: Stored, first: int, sample: Stored, threshold: float
 ) -> pa.Table:
-    sketches = _sketches(fingerprints.column("sketch"))[_kept_rows(selection)]
+    sketches = byte_matrix(fingerprints.column("sketch"))[_kept_rows(selection)]
     return _sample(sample, threshold).meet(sketches, first)
 
 

@@ -73,6 +73,8 @@ def bundles(weights: Sequence[int]) -> list[tuple[int, int]]:
 class Circuit:
     stage: str
     name: str
+    suffix: str = ".parquet"
+    """Of the members' files, which names their format."""
 
     def rounds(
         self,
@@ -91,7 +93,7 @@ class Circuit:
         weights = [member.weight if member else 0 for member in members]
         spans = bundles(weights)
         if len(spans) == 1:
-            arguments = {"bundle": members, "sift": sift, "answer": answer}
+            arguments = {"bundle": members, "sift": sift, "answer": answer, "suffix": self.suffix}
             done = yield from self._round(graph, "settle", _do_all, [arguments])
         else:
             partitions = 1 if central else max(1, math.ceil(sum(weights) / TASK_BYTES))
@@ -104,7 +106,7 @@ class Circuit:
         firsts = graph.receipt(self.stage, self.name).stats["firsts"]
         bundle = bisect_right(firsts, index) - 1
         receipt = graph.receipt(self.stage, f"{self.name}/settle-{bundle}")
-        return receipt.files.get(f"{index - firsts[bundle]}.parquet")
+        return receipt.files.get(f"{index - firsts[bundle]}{self.suffix}")
 
     def stats(self, graph: Graph) -> list[Stats]:
         """Those of every answer and every member that gave some."""
@@ -136,7 +138,7 @@ class Circuit:
         answers = [{"inbox": own, "answer": answer, "addresses": addresses} for own in inboxes]
         inboxes, answered = yield from self._hop(graph, "answer", _answer, answers, len(spans))
         settling = [
-            {"bundle": members[a:b], "inbox": own}
+            {"bundle": members[a:b], "inbox": own, "suffix": self.suffix}
             for (a, b), own in zip(spans, inboxes, strict=True)
         ]
         return answered + (yield from self._round(graph, "settle", _settle, settling))
@@ -162,12 +164,14 @@ class Circuit:
         return [graph.receipt(self.stage, task.part) for task in tasks]
 
 
-def _do_all(out: Output, *, bundle: Bundle, sift: Step[pa.Table] | None, answer: Answer) -> Stats:
+def _do_all(
+    out: Output, *, bundle: Bundle, sift: Step[pa.Table] | None, answer: Answer, suffix: str
+) -> Stats:
     tables: Iterable[pa.Table] = (table for table, _ in _questions(bundle, None if sift else 0))
     if sift:
         tables = [_or_nothing(sift(tables))]
     answers, stats = answer(tables) or (_or_nothing(None), {})
-    return {"own": [stats] * bool(stats) + _write_settled(out, bundle, answers)}
+    return {"own": [stats] * bool(stats) + _write_settled(out, bundle, answers, suffix)}
 
 
 def _ask(out: Output, *, bundle: Bundle, first: int | None, exchange: Exchange) -> Stats:
@@ -198,8 +202,8 @@ def _answer(
     )
 
 
-def _settle(out: Output, *, bundle: Bundle, inbox: Inbox) -> Stats:
-    return {"own": _write_settled(out, bundle, inbox.read()) if inbox else []}
+def _settle(out: Output, *, bundle: Bundle, inbox: Inbox, suffix: str) -> Stats:
+    return {"own": _write_settled(out, bundle, inbox.read(), suffix) if inbox else []}
 
 
 def _questions(bundle: Bundle, first: int | None) -> Iterator[tuple[pa.Table, U64]]:
@@ -213,7 +217,7 @@ def _questions(bundle: Bundle, first: int | None) -> Iterator[tuple[pa.Table, U6
             yield table, keys
 
 
-def _write_settled(out: Output, bundle: Bundle, answers: pa.Table) -> list[Stats]:
+def _write_settled(out: Output, bundle: Bundle, answers: pa.Table, suffix: str) -> list[Stats]:
     positions, answers = numbers(answers[MEMBER]).astype(np.uint8), answers.combine_chunks()
     order = positions.argsort(kind="stable")
     bounds = np.searchsorted(positions[order], np.arange(len(bundle) + 1))
@@ -222,7 +226,7 @@ def _write_settled(out: Output, bundle: Bundle, answers: pa.Table) -> list[Stats
         if member and a < b:
             table, stats = member.settle(answers.drop_columns(MEMBER).take(order[a:b]))
             if len(table):
-                out.write_table(f"{position}.parquet", table.combine_chunks())
+                out.write_table(f"{position}{suffix}", table.combine_chunks())
             found += [stats] * bool(stats)
     return found
 

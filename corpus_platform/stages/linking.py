@@ -16,8 +16,9 @@ from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.survivors import RANKING
 from corpus_platform.stages.task import Stats
 from corpus_platform.store.stored import Stored, side_by_side
+from corpus_platform.store.tables import ARROW
 
-LINKING = Circuit("duplicates", "linking")
+LINKING = Circuit("duplicates", "linking", ARROW)
 """Gives the `row`, `group`, `id`, ranking and fingerprints of each document that has a link."""
 
 

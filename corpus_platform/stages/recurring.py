@@ -16,8 +16,9 @@ from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.survivors import RANKING
 from corpus_platform.stages.task import Stats
 from corpus_platform.store.stored import Stored
+from corpus_platform.store.tables import ARROW
 
-RECURRING = Circuit("duplicates", "recurring")
+RECURRING = Circuit("duplicates", "recurring", ARROW)
 """Gives the `row`, `sentences`, `looks_like_code` and ranking of those documents."""
 # Sentences that repeat are stored in far less than they take when read.
 _LEAST_BYTES_PER_DOCUMENT = 100

@@ -21,9 +21,10 @@ from corpus_platform.stages.entrants import Batch
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.task import Stats
 from corpus_platform.store.stored import Stored
+from corpus_platform.store.tables import ARROW
 
-RANKING = Circuit("duplicates", "ranking")
-"""Gives each row its `standing` and `place`. The lowest standing is the best, then the lowest place."""
+RANKING = Circuit("duplicates", "ranking", ARROW)
+"""Gives each row its `standing` and `place`. The lowest standing wins, then the lowest place."""
 _UNKNOWN, _RESERVED = (1 << 32) - 1, 1 << 32
 
 

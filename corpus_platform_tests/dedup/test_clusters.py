@@ -1,5 +1,16 @@
 import random
 
+import numpy as np
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpus_platform.core.arrays import byte_matrix
+from corpus_platform.dedup.clusters import KEPT, find_copies
+from corpus_platform.dedup.fingerprints import Fingerprinting
+from corpus_platform.dedup.links import groups
+from corpus_platform.dedup.settings import DedupSettings
+from corpus_platform.text.units import split_units
 from corpus_platform_tests.prose import bilingual, chinese, english
 
 UNFILTERED = {"rules": False, "languages": "any"}
@@ -8,6 +19,35 @@ UNFILTERED = {"rules": False, "languages": "any"}
 def words(seed, count):
     rng = random.Random(seed)
     return [f"w{rng.randrange(10**9)}" for _ in range(count)]
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30))))
+def test_a_group_is_all_that_links_connect(pairs):
+    reach = {n: {n} for pair in pairs for n in pair}
+    for one, other in pairs:
+        joined = reach[one] | reach[other]
+        reach.update(dict.fromkeys(joined, joined))
+    documents, roots = groups([(np.array([a]), np.array([b])) for a, b in pairs], 31)
+    assert dict(zip(documents, roots, strict=True)) == {n: min(own) for n, own in reach.items()}
+
+
+@given(st.sets(st.integers(0, 60), min_size=1, max_size=30), st.randoms(use_true_random=True))
+def test_each_copy_names_the_nearest_kept_document_that_shares_a_band(starts, rng):
+    stream, settings = words(0, 120), DedupSettings()
+    texts = pa.array([" ".join(stream[start : start + 60]) for start in starts], pa.large_string())
+    prints, _ = Fingerprinting.of(settings).take(split_units(texts))
+    places = rng.sample(range(len(texts)), len(texts))
+    prints = prints.append_column("standing", [[0] * len(texts)]).append_column("place", [places])
+    found = find_copies([prints[:9], prints[9:]], settings.matcher)["survivor"].to_pylist()
+    sketches, kept = byte_matrix(prints["sketch"]), []
+    for row in np.argsort(places):
+        agree = {other: sketches[row] == sketches[other] for other in kept}
+        bins = {n: own.sum() for n, own in agree.items() if own[:252].reshape(-1, 7).all(1).any()}
+        if max(bins.values(), default=0) < settings.matcher.needed:
+            assert found[row] == KEPT
+            kept.append(row)
+        else:
+            assert bins[found[row]] == max(bins.values())
 
 
 def test_texts_shorter_than_a_shingle_do_not_collide(workspace):
@@ -89,3 +129,12 @@ def test_a_later_batch_changes_no_earlier_survivor(workspace):
     *after, late = workspace.ledger()
     assert [row["kept"] for row in after] == [row["kept"] for row in before]
     assert late["duplicate_of"] == before[1]["id"]
+
+
+def test_a_document_that_a_benchmark_hollows_out_is_no_survivor(workspace):
+    item = english("item", 10)
+    workspace.write("items.txt", item)
+    longer = " ".join([item, *words(0, 14)])
+    benchmarks = {"quiz": {"path": "items.txt", "action": "cut"}}
+    rows = workspace.curate([item, longer, longer], benchmarks=benchmarks, **UNFILTERED)
+    assert [row["drop_reason"] for row in rows] == ["benchmark", None, "exact_duplicate"]

@@ -80,6 +80,43 @@ def test_a_hard_wrapped_passage_in_a_long_document_prunes_it(workspace):
     assert fates(workspace) == ["overlaps_training", "validation", "train"]
 
 
+def test_pruned_documents_return_to_training_and_prune_what_they_overlap(workspace):
+    # Each text shares a passage with the next, so all that are drawn return, one after another.
+    chain = [f"{english(n, 2)}\n{english(-n - 1, 12)}\n{english(n + 1, 2)}" for n in range(24)]
+    rows = workspace.curate(
+        chain + chain[:12] + [english(n) for n in range(100, 124)],
+        holdout={"share": "50%"},
+        dedup={"passages": False},
+        sources={"data": {"path": "data", "domain": "web"}},
+    )
+    assert [row["split"] for row in rows[:24]] == ["train"] * 24
+    assert [row["duplicate_of"] for row in rows[24:36]] == [row["id"] for row in rows[:12]]
+    counts = workspace.build().report["holdout"]["splits"]["validation"]
+    assert counts["documents"] == sum(row["split"] == "validation" for row in rows) > 0
+    assert counts["returned_to_training"] == 24 - counts["documents"] > 8
+
+
+def test_copies_of_a_reserved_document_that_is_dropped_share_its_fate(workspace):
+    leaky = f"{english(5, 20)}\n{english(0)}"
+    workspace.write("held/a.jsonl", [leaky, english(6), english(7)])
+    workspace.write("held/b.jsonl", [leaky, english(6), english(7)])
+    workspace.write("rest.jsonl", [english(0)])
+    settings = {"sources": {"held": "held", "rest": "rest.jsonl"}, "dedup": {"passages": False}}
+    workspace.configure(**settings, holdout={"sources": "held"})
+    workspace.build()
+    assert fates(workspace)[0:6:3] == ["overlaps_training"] * 2
+    workspace.write("held/a.jsonl", [english(6), english(7)])
+    workspace.write("held/b.jsonl", [english(6), english(7)])
+    workspace.configure(**settings, holdout={"sources": "held", "documents": 1})
+    workspace.build()
+    found = fates(workspace)
+    assert {tuple(found[n:4:2]) for n in range(2)} == {
+        ("validation", "exact_duplicate"),
+        ("reserved", "reserved"),
+    }
+    assert sum(bool(row["duplicate_of"]) for row in workspace.ledger()) == 1
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
