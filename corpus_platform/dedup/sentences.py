@@ -62,7 +62,8 @@ class Sentences:
 
 def sentences(texts: pa.Array, table: U32) -> pa.Array:
     """Per document, its `SENTENCE` records as bytes. Blank lines belong to no sentence."""
-    hashes, facts, offsets = _split(*text_buffers(texts), table, *_tables())
+    data, byte_offsets = text_buffers(texts)
+    hashes, facts, offsets = _split(data, byte_offsets, table, *_tables())
     records = np.empty(len(hashes), SENTENCE)
     records["hash"] = hashes
     for place, name in enumerate(("start", "end", "size", "flags")):

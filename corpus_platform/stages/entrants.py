@@ -16,7 +16,7 @@ from corpus_platform.store.stored import Receipt, Stored
 from corpus_platform.text.spans import cut_bytes, span_lists
 
 # A document that was little but a benchmark item is dropped, even where items are cut out.
-MIN_BYTES_AROUND_ITEM = 100
+_MIN_BYTES_AROUND_ITEM = 100
 
 
 @dataclass(frozen=True)
@@ -71,4 +71,5 @@ def is_hollowed(hits: pa.Table, spans: pa.Table, signals: Stored) -> Bools:
     sizes = numbers(signals.column("bytes"))
     cuts = span_lists(len(sizes), *map(numbers, spans.select(["row", "start", "end"]).columns))
     has_hit = np.bincount(numbers(hits["row"]), minlength=len(sizes)) > 0
-    return has_hit & (sizes - cut_bytes(cuts) < MIN_BYTES_AROUND_ITEM)
+    is_hollow: Bools = has_hit & (sizes - cut_bytes(cuts) < _MIN_BYTES_AROUND_ITEM)
+    return is_hollow
