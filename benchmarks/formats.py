@@ -8,6 +8,7 @@ import sys
 import tarfile
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import orjson
@@ -65,13 +66,39 @@ def read(path):
     return {"bytes": size, "cpu_s": time.process_time() - started, "problems": problems[:1]}
 
 
+def beside_the_floor(paths):
+    def decompress():
+        for path in paths:
+            with zstandard.open(path) as stream:
+                while stream.read(1 << 18):
+                    pass
+
+    def parse():
+        for path in paths:
+            with io.BufferedReader(zstandard.open(path), 1 << 18) as stream:
+                for line in stream:
+                    orjson.loads(line)
+
+    def into_shards():
+        for path in paths:
+            read(path)
+
+    return {
+        work.__name__: round(min(timeit.repeat(work, timer=time.process_time, number=1)), 2)
+        for work in (decompress, parse, into_shards)
+    }
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--limits", action="store_true", help="measure the refusals")
+    parser.add_argument("--floor", action="store_true", help="read the corpus beside bare parsing")
     parser.add_argument("--read", type=Path, help="read one file, in this process")
     options, figures = parser.parse_args(), {}
     if options.read:
         return print(json.dumps(read(options.read)))
+    if options.floor:
+        return report(cpu_s=beside_the_floor(sorted(options.data.glob("corpus/*/*.jsonl.zst"))))
     with tempfile.TemporaryDirectory() as folder:
         if options.limits:
             for name, (start, part, times) in past_limits().items():

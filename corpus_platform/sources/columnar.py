@@ -1,5 +1,6 @@
 """Parquet and Arrow."""
 
+import io
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
@@ -8,7 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus_platform.core.arrays import BATCH_BYTES
+from corpus_platform.sources.fields import distinct_names
 from corpus_platform.sources.records import Records, Unreadable
+
+_CAUSES: dict[type, str] = {
+    UnicodeDecodeError: "invalid UTF-8",
+    OverflowError: "a date out of range",
+}
 
 
 def read_parquet(stream: IO[bytes]) -> Records:
@@ -28,13 +35,16 @@ def read_parquet(stream: IO[bytes]) -> Records:
 def read_arrow(stream: IO[bytes]) -> Records:
     """Both the file format and the stream format, which `datasets` saves."""
     is_file = stream.read(6) == b"ARROW1"
+    size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
     options = pa.ipc.IpcReadOptions(use_threads=False)
     if is_file:
         file = pa.ipc.open_file(stream, options=options)
         batches = map(file.get_batch, range(file.num_record_batches))
     else:
-        batches = pa.ipc.open_stream(stream, options=options)
+        # A damaged length would otherwise be asked of Python's file, which allocates it first.
+        bounded = pa.PythonFile(stream, "r").get_stream(0, size)
+        batches = pa.ipc.open_stream(bounded, options=options)
     return _numbered(part for batch in batches for part in _parts(batch))
 
 
@@ -50,15 +60,16 @@ def _rows(rows: int, size: int) -> int:
 
 
 def _numbered(batches: Iterator[pa.RecordBatch]) -> Records:
-    return enumerate(chain.from_iterable(map(_records, batches)), 1)
+    named = (batch.rename_columns(distinct_names(batch.column_names)) for batch in batches)
+    return enumerate(chain.from_iterable(map(_records, named)), 1)
 
 
 def _records(batch: pa.RecordBatch) -> list[Any]:
     try:
         records: list[Any] = batch.to_pylist()
-    except (UnicodeDecodeError, OverflowError) as error:
+    except (ValueError, OverflowError, KeyError) as error:
         if len(batch) > 1:
             return [record for row in range(len(batch)) for record in _records(batch.slice(row, 1))]
-        cause = "invalid UTF-8" if isinstance(error, UnicodeDecodeError) else "a date out of range"
-        return [Unreadable(cause, batch.nbytes)]
+        usual = f"a value cannot be read ({error!r:.120})"
+        return [Unreadable(_CAUSES.get(type(error), usual), batch.nbytes)]
     return records

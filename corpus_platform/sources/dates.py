@@ -5,6 +5,7 @@ import functools
 import re
 import warnings
 
+_LONGEST = 64
 _ISO = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d.*)?)?)?", re.ASCII)
 _YEAR_FIRST = re.compile(
     r"(\d{4})\s*[-/.年]\s*(\d\d?)(?:\s*[-/.月]\s*(\d\d?)\s*[日号]?|\s*月)?(.*)"
@@ -28,7 +29,7 @@ def is_ambiguous(date: str) -> bool:
 @functools.lru_cache(4096)
 def iso_date(written: str, order: str | None) -> str:
     """A date that cannot be read, or can be read in two ways, stays as written."""
-    date = written.strip()
+    date = " ".join(written.split())[:_LONGEST]
     try:
         if is_iso(date):
             return date
@@ -40,7 +41,7 @@ def iso_date(written: str, order: str | None) -> str:
             return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
         if _SPREADSHEET_DAY.fullmatch(date):
             return (datetime.date(1899, 12, 30) + datetime.timedelta(int(date[:5]))).isoformat()
-        readings = {_parse(date[:64], each) for each in (order or "dmy", order or "mdy")}
+        readings = {_parse(date, each) for each in (order or "dmy", order or "mdy")}
     except (ValueError, OverflowError):
         return written
     return readings.pop() if len(readings) == 1 else written

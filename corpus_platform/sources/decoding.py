@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 BLOCK_BYTES = 1 << 18
 _DECLARATION = re.compile(rb"<(?:meta[^<>]*charset|\?xml[^<>]*encoding)[^<>]*>", re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LONG_ASCII = re.compile(rb"(?<=[\x00-\x7f]{16})[\x00-\x7f]+(?=[\x00-\x7f]{16})")
 
 
@@ -42,7 +43,13 @@ def decode(data: bytes, encoding: str | None, declared: str | None = None) -> st
     """None if the data is not text. A last character that was cut in half is left out."""
     if not (encoding := encoding or _detect(data, declared)):
         return None
-    return codecs.getincrementaldecoder(encoding)("replace").decode(data).removeprefix("\ufeff")
+    text = codecs.getincrementaldecoder(encoding)("replace").decode(data).removeprefix("\ufeff")
+    return text if encoding == "utf-8" else without_surrogates(text)
+
+
+def without_surrogates(text: str) -> str:
+    """JSON and UTF-7 can spell half of a pair, which UTF-8 cannot hold."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def as_utf8(stream: Stream, encoding: str | None) -> Stream:
@@ -83,7 +90,10 @@ def _detect(data: bytes, declared: str | None = None) -> str | None:
     import chardet
 
     sample = _telling_part(data, declared) if extends_ascii else data
-    return chardet.detect(sample, prefer_superset=True, compat_names=False)["encoding"]
+    # EBCDIC fits any noise, and would garble the ASCII around it.
+    eras = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+    found = chardet.detect(sample, encoding_era=eras, prefer_superset=True, compat_names=False)
+    return found["encoding"]
 
 
 def _telling_part(data: bytes, declared: str | None) -> bytes:

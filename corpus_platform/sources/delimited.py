@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from corpus_platform.sources.decoding import Stream
-from corpus_platform.sources.fields import names_text
+from corpus_platform.sources.fields import distinct_names, names_text
 from corpus_platform.sources.limits import MAX_ROW_BYTES, RefusedError
 from corpus_platform.sources.records import Records, Unreadable
 from corpus_platform.sources.settings import FieldNames, ReadSettings
@@ -17,7 +17,9 @@ from corpus_platform.sources.settings import FieldNames, ReadSettings
 _DELIMITERS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SAMPLE_ROWS, _MAX_TITLE_ROWS = 200, 30
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+# How often a line may be read again for stray quotes above it, on average.
+_REREADS, _GRACE_LINES = 10, 1_000_000
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
 _NOT_A_NAME = re.compile(r"^[\d\s.,:/+%-]+$|[。！，]|\w[.!]$|://|^.{50}", re.DOTALL)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -86,7 +88,7 @@ def _rows(lines: _Lines, shape: _Shape) -> Iterator[tuple[int, list[str] | Unrea
     reader = csv.reader(
         lines, delimiter=shape.delimiter, skipinitialspace=shape.is_padded, strict=True
     )
-    number = 1
+    number, reread = 1, 0
     while True:
         lines.held, lines.size = [], 0
         try:
@@ -98,6 +100,8 @@ def _rows(lines: _Lines, shape: _Shape) -> Iterator[tuple[int, list[str] | Unrea
             # Most programs write TSV with no quoting at all.
             if "end of data" in str(error) and shape.delimiter != "\t":
                 raise EOFError(f"the quote opened on line {number} is never closed") from error
+            if (reread := reread + len(others)) > _REREADS * number + _GRACE_LINES:
+                raise OSError(f"from line {number} on, quotes are never closed") from error
             lines.again.extendleft(reversed(others))
             lines.held, row = [first], first.rstrip("\r\n").split(shape.delimiter)
             if len(row) != len(shape.columns):
@@ -134,10 +138,11 @@ def _shape(head: str, delimiter: str, names: FieldNames) -> _Shape:
     full = [pair for pair in top if len(pair[1]) >= width and _filled(pair[1]) > width // 2]
     likely = [pair for pair in full[:1] if _share_of_names(pair[1]) == 1]
     if not (named or likely):
-        columns = [f"column {n + 1}" for n in range(width)]
+        columns = distinct_names([""] * width)
         return _Shape(delimiter, agreement, columns, None, 0, names_text=False)
     line, header = max(named or likely, key=lambda pair: _filled(pair[1]))
-    return _Shape(delimiter, agreement, _column_names(header), header, line, bool(named))
+    columns = distinct_names(_UNDECODED.sub("?", cell).strip().strip('"') for cell in header)
+    return _Shape(delimiter, agreement, columns, header, line, bool(named))
 
 
 def _filled(row: list[str]) -> int:
@@ -146,11 +151,3 @@ def _filled(row: list[str]) -> int:
 
 def _share_of_names(row: list[str]) -> float:
     return sum(not _NOT_A_NAME.search(cell.strip()) for cell in row) / len(row)
-
-
-def _column_names(header: list[str]) -> list[str]:
-    columns: dict[str, None] = {}
-    for place, cell in enumerate(header, 1):
-        name = _UNDECODED.sub("?", cell).strip().strip('"') or f"column {place}"
-        columns[f"{name} {place}" if name in columns else name] = None
-    return list(columns)

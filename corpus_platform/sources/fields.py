@@ -28,8 +28,8 @@ class Layout(NamedTuple):
     """For each field, the paths to try in records with the same keys."""
 
     text: Paths
-    others: list[Paths]
-    """Id, URL, title and date."""
+    others: list[tuple[int, Paths]]
+    """Of id, URL, title and date, those that may be there, each with its place in that order."""
     joins: bool
     is_html: bool
 
@@ -52,12 +52,30 @@ def layout_of(keys: tuple[Any, ...], names: FieldNames) -> Layout:
 
     text = [] if names.html else paths("text")
     html = [] if text or names.text else paths("html")
-    others = [paths(field) for field in ("id", "url", "title", "date")]
+    found = enumerate(map(paths, ("id", "url", "title", "date")))
+    others = [(place, own) for place, own in found if own]
     return Layout(text or html, others, len(names.text) > 1, bool(html))
+
+
+def distinct_names(header: Iterable[str]) -> list[str]:
+    """A column that has no name, or an earlier one's, is named by its place."""
+    columns: dict[str, None] = {}
+    for place, given in enumerate(header, 1):
+        name = given or f"column {place}"
+        while name in columns:
+            name = f"{name} {place}"
+        columns[name] = None
+    return list(columns)
 
 
 def names_text(keys: Iterable[Any], names: FieldNames) -> bool:
     return bool(layout_of(tuple(keys), names).text)
+
+
+def text_field(record: Any, names: FieldNames) -> str | None:
+    """The key of a record's text, unless that lies deeper."""
+    paths = layout_of(tuple(record), names).text if isinstance(record, dict) else []
+    return paths[0][0] if paths and len(paths[0]) == 1 else None
 
 
 def has_text(record: Any, names: FieldNames) -> bool:
@@ -75,7 +93,7 @@ def take(record: dict[str, Any], paths: Paths) -> Any:
     """Remove and return the first value that is there."""
     for path in paths:
         holder = record if len(path) == 1 else look_up(record, path[:-1])
-        if isinstance(holder, dict) and (value := holder.pop(path[-1], None)) is not None:
+        if type(holder) is dict and (value := holder.pop(path[-1], None)) is not None:
             return value
     return None
 
@@ -85,7 +103,7 @@ def prose_fields(records: list[dict[str, Any]], names: FieldNames) -> list[str]:
     sizes = Counter[str]()
     for record in records:
         others = layout_of(tuple(record), names).others
-        spoken_for = {path[0] for paths in others for path in paths if len(path) == 1}
+        spoken_for = {path[0] for _, paths in others for path in paths if len(path) == 1}
         for key, value in record.items():
             is_prose = isinstance(value, str) and (" " in value.strip() or not value.isascii())
             sizes[key] += len(value.encode()) if is_prose and key not in spoken_for else 0

@@ -51,12 +51,17 @@ def format_of(name: str, stream: Stream, settings: ReadSettings) -> Format:
     return "json" if _JSON.match(head) else "text"
 
 
-def read_records(stream: Stream, kind: Format, settings: ReadSettings) -> Records:
-    """Readers that most corpora do not need are imported when a file does."""
+def read_records(
+    stream: Stream, kind: Format, settings: ReadSettings, *, undecoded: bool = False
+) -> Records:
+    """With `undecoded`, a record's text may come as a memoryview of valid UTF-8.
+
+    Readers that most corpora do not need are imported when a file does.
+    """
     if kind in ("jsonl", "json"):
         text = as_utf8(stream, settings.encoding)
         if not settings.records and _is_by_line(text.peek().lstrip(), kind):
-            return read_jsonl(text)
+            return read_jsonl(text, settings.fields if undecoded else None)
         from corpus_platform.sources.json_arrays import read_json
 
         return read_json(text, settings)

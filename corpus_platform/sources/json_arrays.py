@@ -7,15 +7,16 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 from corpus_platform.sources.decoding import Stream
-from corpus_platform.sources.fields import has_text, look_up
+from corpus_platform.sources.fields import distinct_names, has_text, look_up, names_text
 from corpus_platform.sources.jsonl import parse_record
 from corpus_platform.sources.limits import MAX_RECORD_BYTES, RefusedError
-from corpus_platform.sources.records import Records
+from corpus_platform.sources.records import Records, Unreadable
 from corpus_platform.sources.settings import FieldNames, ReadSettings
 
 # An object larger than this is walked key by key.
 _SMALL = 1 << 20
 _MAX_KEY_DEPTH = 8
+_SPLIT = ("index", "data")
 _SEPARATORS = re.compile(r"[\s,:\x1e\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False, parse_int=len)
 _LONGEST_TOKEN = 32
@@ -117,7 +118,9 @@ class _Reader:
         for _ in scanner.inside("}"):
             key = str(scanner.take())
             name, first, start = ".".join([*place, key]), scanner.peek(), scanner.position
-            if first not in ("[", "{") or scanner.is_small() or has_text(rest, self._names):
+            # Rows that pandas split from their `columns` mean nothing alone.
+            is_one = has_text(rest, self._names) or (name in _SPLIT and "columns" in rest)
+            if first not in ("[", "{") or scanner.is_small() or is_one:
                 rest[key] = scanner.take()
                 if (held := held + scanner.position - start) > MAX_RECORD_BYTES:
                     raise scanner.too_large()
@@ -142,7 +145,12 @@ class _Reader:
             return found
         if self._key:
             return []
-        if not isinstance(value, dict) or (has_text(value, self._names) and not self._streamed):
+        if self._streamed and has_text(value, self._names):
+            raise RefusedError(
+                f"it holds a text beside the large array `{self._streamed[0]:.40}`. "
+                "Name the array in `records`, or save one record a line."
+            )
+        if not isinstance(value, dict) or has_text(value, self._names):
             return [value]
         arrays = dict(_arrays(value, ""))
         texts = [name for name, items in arrays.items() if has_text(items[0], self._names)]
@@ -171,17 +179,25 @@ def _arrays(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]
             yield prefix + key, inner
 
 
+def _row(columns: list[str], cells: list[Any]) -> dict[str, Any] | Unreadable:
+    if len(cells) > len(columns):
+        return Unreadable(f"the row has {len(cells)} cells for {len(columns)} columns", 0)
+    return dict(zip(columns, cells, strict=False))
+
+
 def _table(value: dict[str, Any], names: FieldNames) -> list[Any] | None:
     """The ways in which pandas writes a table: by row label, by column, or split."""
     parts = list(value.values())
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        columns = list(map(str, value["columns"]))
+        columns = distinct_names(map(str, value["columns"]))
         rows = value["data"]
-        return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
+        return [_row(columns, row) if isinstance(row, list) else row for row in rows]
     if parts and all(isinstance(part, dict) for part in parts):
-        if has_text(parts[0], names) or not all(label.isdigit() for label in parts[0]):
+        labels = dict.fromkeys(label for part in parts for label in part)
+        is_by_column = names_text(value, names) or all(map(str.isdigit, labels))
+        if has_text(parts[0], names) or not (labels and is_by_column):
             return [{"id": key} | part for key, part in value.items()]
-        return [{key: part.get(label) for key, part in value.items()} for label in parts[0]]
+        return [{key: part.get(label) for key, part in value.items()} for label in labels]
     is_table = all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
     if is_table and not any(isinstance(cell, dict) for part in parts for cell in part[:1]):
         return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from html import unescape
 from typing import Any
 
 from corpus_platform.sources.decoding import Stream, as_utf8, blocks_of, decode
@@ -13,6 +14,7 @@ from corpus_platform.sources.settings import Format, ReadSettings
 _CUE = re.compile(r"^(?:WEBVTT.*|(?:\d+ *\n)?[\d:.,]{5,15} +--> .*)\n|</?[ibu]>", re.MULTILINE)
 _FEED = re.compile(r"<(rss|feed|rdf:RDF)\b")
 _PAGE = re.compile(r"<(!doctype html|html)\b", re.IGNORECASE)
+_REFERENCE = re.compile(r"&#(?:[0-9]{5,}|[xX][0-9a-fA-F]{4,});?")
 _CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
 _TAG = re.compile(r"<(/?)[A-Za-z][^<>]*>")
 
@@ -73,7 +75,7 @@ def _entries(text: str) -> Iterator[dict[str, Any]]:
 
     # Given a string, the parser would open it as a file or a URL.
     feed = feedparser.parse(
-        io.BytesIO(text.encode()),
+        io.BytesIO(_REFERENCE.sub(_sound_reference, text).encode()),
         response_headers={"content-type": "application/xml; charset=utf-8"},
         resolve_relative_uris=False,
         sanitize_html=False,
@@ -91,6 +93,11 @@ def _entries(text: str) -> Iterator[dict[str, Any]]:
         }
     if feed.bozo and not re.search(r"</(rss|feed|rdf:RDF)\s*>", text):
         raise EOFError("the feed has no closing tag")
+
+
+def _sound_reference(found: re.Match[str]) -> str:
+    """The feed parser fails on a number that is no character."""
+    return "\ufffd" if len(found[0]) > 12 or unescape(found[0]) == "\ufffd" else found[0]
 
 
 def _all_text(html: str) -> str:

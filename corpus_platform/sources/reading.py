@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.arrays import offsets_of, text_array
+from corpus_platform.core.arrays import text_array
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.plugins import Plugin
 from corpus_platform.sources.decoding import Stream, blocks_of
 from corpus_platform.sources.fields import names_text, prose_fields
 from corpus_platform.sources.formats import WITH_OWN_FIELDS, format_of, read_records
+from corpus_platform.sources.identities import Identities
 from corpus_platform.sources.limits import RefusedError
 from corpus_platform.sources.names import is_data, is_paperwork, last_suffix, names_split
 from corpus_platform.sources.plugin import read_with
@@ -47,25 +48,25 @@ def read_shards(
 
 
 def into_shards(documents: Iterable[Document], shard_bytes: int) -> Shards:
-    texts, rows, size = bytearray(), list[tuple[Any, ...]](), 0
-    lengths: list[int] = []
+    identities = Identities()
+    texts, offsets, rows, size = bytearray(), [0], list[tuple[Any, ...]](), 0
     for text, row in documents:
-        if size >= shard_bytes:
-            yield _shard(texts, lengths, rows)
-            texts, lengths, rows, size = bytearray(), [], [], 0
+        if offsets[-1] + size >= shard_bytes:
+            yield _shard(texts, offsets, rows, identities)
+            texts, offsets, rows, size = bytearray(), [0], [], 0
         texts += text
-        lengths.append(len(text))
+        offsets.append(len(texts))
         rows.append(row)
-        size += len(text) + len(row[5] or "") + _ROW_BYTES
-    yield _shard(texts, lengths, rows)
+        size += len(row[5] or "") + _ROW_BYTES
+    yield _shard(texts, offsets, rows, identities)
 
 
 def _shard(
-    texts: bytearray, lengths: list[int], rows: list[tuple[Any, ...]]
+    texts: bytearray, offsets: list[int], rows: list[tuple[Any, ...]], identities: Identities
 ) -> tuple[pa.Array, pa.Table]:
-    columns = list(zip(*rows, strict=True)) or [()] * len(RECORD_SCHEMA)
-    text = text_array(np.frombuffer(texts, np.uint8), offsets_of(np.array(lengths, np.int64)))
-    return text, pa.table(columns, schema=RECORD_SCHEMA)
+    digests, *columns = list(zip(*rows, strict=True)) or [()] * len(RECORD_SCHEMA)
+    text = text_array(np.frombuffer(texts, np.uint8), np.array(offsets, np.int64))
+    return text, pa.table([identities.of(digests), *columns], schema=RECORD_SCHEMA)
 
 
 @dataclass(eq=False)
@@ -90,14 +91,11 @@ class Reading:
     def documents(self, files: Mapping[str, Path | RemoteFile]) -> Iterator[Document]:
         downloads = Downloads(self.source)
         for name, file in files.items():
-            ordinals: dict[bytes, int] = {}
             with downloads.local_copy(file) as path:
                 try:
                     for member, own in groupby(self._records(name, path, file), itemgetter(0)):
                         records, settings = self._with_names(member, map(itemgetter(1), own))
-                        yield from to_documents(
-                            records, self.source, member.name, settings, ordinals
-                        )
+                        yield from to_documents(records, self.source, member.name, settings)
                 except RefusedError as error:
                     raise InputError(f"Source `{self.source}`: {file}: {error}") from error
 
@@ -135,7 +133,7 @@ class Reading:
             return read_with(self.reader, stream, member.name)
         kind = format_of(member.name, stream, self.settings)
         member.has_own_fields = kind in WITH_OWN_FIELDS
-        return read_records(stream, kind, self.settings)
+        return read_records(stream, kind, self.settings, undecoded=True)
 
     def _passed_over(self, member: str) -> str | None:
         if names_split(member, self.settings.skip_splits):

@@ -9,13 +9,14 @@ import orjson
 import pyarrow as pa
 import xxhash
 
-from corpus_platform.sources.dates import iso_date
+from corpus_platform.sources.dates import is_iso, iso_date
 from corpus_platform.sources.fields import Layout, layout_of, take
 from corpus_platform.sources.limits import MAX_PAGE_BYTES
 from corpus_platform.sources.selection import Selection
 from corpus_platform.sources.settings import FieldNames, ReadSettings
 
-_ID, _TITLE, _DATE = 0, 2, 3
+_ID, _TITLE, _DATE, _METADATA = 0, 2, 3, 4
+_TOO_DEEP = "the record is nested too deeply"
 
 RECORD_SCHEMA = pa.schema(
     [
@@ -54,21 +55,15 @@ class LeftOut:
 Records = Iterator[tuple[int, Any]]
 
 
-# The text, and a row in the order of `RECORD_SCHEMA`.
-Document = tuple[bytes, tuple[Any, ...]]
+Utf8 = bytes | memoryview
+# The text, and a row in the order of `RECORD_SCHEMA`, with the record's digest for its id.
+Document = tuple[Utf8, tuple[Any, ...]]
 
 
 def to_documents(
-    records: Iterable[tuple[int, Any]],
-    source: str,
-    file: str,
-    settings: ReadSettings,
-    ordinals: dict[bytes, int],
+    records: Iterable[tuple[int, Any]], source: str, file: str, settings: ReadSettings
 ) -> Iterator[Document]:
-    """One document per record. Ids depend on nothing outside the file, nor on position in it.
-
-    `ordinals` counts equal records. An archive shares it, since two members may have one name.
-    """
+    """One document per record. Its digest depends on its file, and not on its place there."""
     last_keys: tuple[str, ...] = ()
     layout = layout_of(last_keys, settings.fields)
     names, selection, join_title = settings.fields, Selection(settings, file), settings.join_title
@@ -92,12 +87,9 @@ def to_documents(
             text, fields, problem, size = b"", [None] * 5, record.cause, record.size
         state = xxhash.xxh3_128(orjson.dumps([source, file, fields[_ID]]))
         state.update(text)
-        digest = state.digest()
-        ordinal = ordinals[digest] = ordinals.get(digest, -1) + 1
-        identity = xxhash.xxh3_128_hexdigest(digest, ordinal)
         if not (date := fields[_DATE]):
             fields[_DATE] = selection.date
-        elif date[4:8:3] != "--":
+        elif not is_iso(date):
             fields[_DATE] = iso_date(date, settings.date_order)
         if selection.has_window and not (problem or drop):
             drop = selection.outside_window(fields[_DATE])
@@ -107,19 +99,21 @@ def to_documents(
         if drop:
             text = b""
         elif join_title and text and (title := (fields[_TITLE] or "").strip().encode()):
-            text = text if text.startswith(title + b"\n") else title + b"\n\n" + text
+            is_there = text[: len(title) + 1] == title + b"\n"
+            text = text if is_there else title + b"\n\n" + text
             size = len(text)
-        yield text, (identity, *fields, file, number, size, problem, drop, domain)
+        yield text, (state.digest(), *fields, file, number, size, problem, drop, domain)
 
 
-def _main_text(
-    html: bytes, fields: list[Any], *, fast: bool
-) -> tuple[bytes, str | None, str | None]:
-    from corpus_platform.sources.html import main_text
+def _main_text(html: Utf8, fields: list[Any], *, fast: bool) -> tuple[Utf8, str | None, str | None]:
+    from corpus_platform.sources.html import TooDeepError, main_text
 
     if len(html) > MAX_PAGE_BYTES:
         return b"", Unreadable.over(MAX_PAGE_BYTES, len(html)).cause, None
-    page = main_text(html.decode(), fast=fast)
+    try:
+        page = main_text(str(html, "utf-8"), fast=fast)
+    except TooDeepError:
+        return b"", _TOO_DEEP, None
     if "noai" in page.robots:
         return b"", None, "noai"
     fields[_TITLE] = fields[_TITLE] or page.title
@@ -128,16 +122,19 @@ def _main_text(
 
 def _split_record(
     record: dict[str, Any], layout: Layout, names: FieldNames
-) -> tuple[bytes, list[Any], str | None]:
-    text = _joined(record, layout) if layout.joins else take(record, layout.text)
-    fields: list[Any] = [None] * 4
-    for place, paths in enumerate(layout.others):
-        if paths and (value := take(record, paths)) is not None:
-            fields[place] = value if type(value) is str else _as_text(value)
+) -> tuple[Utf8, list[Any], str | None]:
+    fields: list[Any] = [None] * 5
     try:
-        fields.append(orjson.dumps(record, default=str).decode() if record else None)
-    except orjson.JSONEncodeError:
-        return b"", [*fields, None], "the record is nested too deeply"
+        text = _joined(record, layout) if layout.joins else take(record, layout.text)
+        for place, paths in layout.others:
+            if (value := take(record, paths)) is not None:
+                fields[place] = value if type(value) is str else _as_text(value)
+        if record:
+            fields[_METADATA] = orjson.dumps(record, default=_spelled).decode()
+    except (orjson.JSONEncodeError, RecursionError):
+        return b"", fields, _TOO_DEEP
+    if type(text) is memoryview:
+        return text, fields, None
     if isinstance(text, str):
         return text.encode(), fields, None
     if isinstance(text, bytes):
@@ -161,10 +158,14 @@ def _joined(record: dict[str, Any], layout: Layout) -> str | None:
     return "\n\n".join(filter(None, map(_as_text, parts))) if parts else None
 
 
+def _spelled(value: Any) -> str:
+    return str(value, "utf-8") if type(value) is memoryview else str(value)
+
+
 def _as_text(value: Any) -> str:
     if isinstance(value, datetime.date):
         return value.isoformat()
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
+    if isinstance(value, bytes | memoryview):
+        return str(value, "utf-8", "replace")
     # A column of ids with a gap in it is often saved as floats.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

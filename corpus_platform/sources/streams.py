@@ -111,24 +111,35 @@ def _decompressed(stream: Stream, codec: str) -> Any:
 
 
 def _zip_members(name: str, stream: Stream) -> Iterator[tuple[str, Any]]:
-    with seekable(stream) as file, zipfile.ZipFile(file) as archive:
+    with seekable(stream) as file, _nonsense_as_damage(), zipfile.ZipFile(file) as archive:
         if "[Content_Types].xml" in archive.namelist():
             raise RefusedError("it is an Office document. Save it as CSV or as text.")
         for member in sorted(archive.infolist(), key=lambda member: member.header_offset):
-            if member.is_dir() or is_hidden(member.filename):
-                continue
+            # The index has no checksum, and a wrong length there swallows the next entries.
+            if b"PK\1\2" in member.comment or b"PK\1\2" in member.extra:
+                raise zipfile.BadZipFile("its index is broken")
             try:
+                # Opening checks the name against its second copy.
                 content = archive.open(member)
             except RuntimeError as error:
                 cause = "is encrypted" if member.flag_bits & 1 else "uses a rare compression"
                 raise RefusedError(f"{member.filename} {cause}. Unpack the archive.") from error
-            yield f"{name}/{member.filename}", content
+            if not (member.filename.endswith("/") or is_hidden(member.filename)):
+                yield f"{name}/{member.filename}", content
+
+
+@contextmanager
+def _nonsense_as_damage() -> Iterator[None]:
+    """`zipfile` and `tarfile` trust the numbers in a header, and fail wherever those lead."""
+    try:
+        yield
+    except (ValueError, OverflowError, IndexError, RecursionError, NotImplementedError) as error:
+        raise OSError(f"a header makes no sense ({error!s:.80})") from error
 
 
 def _tar_members(name: str, stream: Stream) -> Iterator[tuple[str, Any]]:
-    with tarfile.open(
-        fileobj=stream, mode="r|", tarinfo=_WholeTarInfo, errors="backslashreplace"
-    ) as archive:
+    options: Any = {"tarinfo": _WholeTarInfo, "errors": "backslashreplace"}
+    with _nonsense_as_damage(), tarfile.open(fileobj=stream, mode="r|", **options) as archive:
         while member := archive.next():
             # It would otherwise remember every member.
             archive.members.clear()  # type: ignore[attr-defined]

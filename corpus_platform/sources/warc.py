@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from fastwarc.warc import ArchiveIterator, WarcRecord
+from fastwarc.warc import WarcRecord
 
-from corpus_platform.sources.decoding import Stream, decode
+from corpus_platform.sources.decoding import BLOCK_BYTES, Stream, decode
 from corpus_platform.sources.limits import MAX_PAGE_BYTES
 from corpus_platform.sources.records import LeftOut, Records, Unreadable
 from corpus_platform.sources.settings import ReadSettings
@@ -21,59 +21,73 @@ _KEPT_HEADERS = {
     "warc-identified-content-language": "identified_language",
     "warc-truncated": "truncated",
 }
+_NO_DOCUMENTS = ("warcinfo", "request", "metadata", "revisit", "continuation")
+_MAX_HEADER_BYTES = 1 << 20
+_VERSION = re.compile(rb"WARC/\d\.\d+\s*\n")
+_LENGTH = re.compile(r"[0-9]{1,18}")
 _CHARSET = re.compile(r"charset\W+([\w-]+)", re.IGNORECASE)
 _NO_AI = re.compile(r"\bnoai\b", re.IGNORECASE)
 
 
-class _Source:
-    """Keeps what the parser would hide: the stream's own errors, and how the file ends."""
-
-    def __init__(self, stream: Stream) -> None:
-        self._stream, self._position = stream, 0
-        self.error: Exception | None = None
-        self.tail = b""
-
-    def read(self, size: int = -1) -> bytes:
-        try:
-            data = self._stream.read1(size)
-        except Exception as error:
-            self.error, data = error, b""
-        self._position += len(data)
-        self.tail = (self.tail + data[-2:])[-2:]
-        return data
-
-    def tell(self) -> int:
-        return self._position
-
-
 def read_warc(stream: Stream, settings: ReadSettings) -> Records:
-    source: Any = _Source(stream)
-    try:
-        # Quirks mode, for files whose lines end without a carriage return.
-        records = ArchiveIterator(source, parse_http=False, stream_detect=False, quirks_mode=True)
-        for number, record in enumerate(records, 1):
-            if document := _read_record(record, settings):
-                yield number, document
-        if not source.tail.endswith(b"\n"):
+    """FastWARC's iterator is of no use here: it passes over whatever it cannot parse."""
+    has_more, stray = _find_record(stream)
+    if stray:
+        yield 1, Unreadable("the file does not start with a WARC record", stray)
+    number = 0
+    while has_more:
+        number += 1
+        headers = _headers(stream)
+        length = headers.get("content-length", "")
+        size = int(length) if _LENGTH.fullmatch(length) else 0
+        block = stream.read(size) if size <= MAX_PAGE_BYTES else b""
+        if len(block) + _skip(stream, size - len(block)) < size or not stream.peek(1):
             raise EOFError("the last record is cut short")
-    except (OSError, EOFError, ValueError) as error:
-        raise source.error or OSError(str(error)) from None
-    if source.error:
-        raise source.error
+        has_more, stray = _find_record(stream)
+        if stray or not _LENGTH.fullmatch(length):
+            yield number, Unreadable("its Content-Length is missing or wrong", size + stray)
+        elif document := _read_record(headers, block, size, settings):
+            yield number, document
 
 
-def _read_record(record: WarcRecord, settings: ReadSettings) -> Any:
-    headers = {name.lower(): value for name, value in record.headers.items()}
-    size = record.content_length
-    kind, url = headers.get("warc-type"), (headers.get("warc-target-uri") or "").strip("<>")
-    if headers.get("content-length") is None:
-        raise OSError("a record has no Content-Length")
-    is_document = kind in ("response", "conversion") or (kind, url[:4]) == ("resource", "http")
-    block = record.reader.read(size) if is_document and size <= MAX_PAGE_BYTES else b""
-    if len(block) + record.consume() < size:
-        raise EOFError("the last record is cut short")
-    if not is_document:
+def _find_record(stream: Stream) -> tuple[bool, int]:
+    """Whether another record begins, and how many bytes that are not blank stand before it."""
+    stray = 0
+    while line := stream.readline(_MAX_HEADER_BYTES):
+        if _VERSION.fullmatch(line):
+            return True, stray
+        stray += len(line.strip())
+    if stray:
+        raise EOFError("it does not end with a whole record")
+    return False, 0
+
+
+def _headers(stream: Stream) -> dict[str, str]:
+    headers, size = {}, 0
+    while not (line := stream.readline(_MAX_HEADER_BYTES)).isspace():
+        if not line or (size := size + len(line)) > _MAX_HEADER_BYTES:
+            raise EOFError("a record's header has no end")
+        name, _, value = line.decode(errors="replace").partition(":")
+        key = name.lower()
+        # Either would be a second record's, if the rest of this one was lost.
+        is_clash = key in headers and key in ("warc-type", "content-length")
+        headers[key] = "" if is_clash else value.strip()
+    return headers
+
+
+def _skip(stream: Stream, size: int) -> int:
+    left = size
+    while left and (block := stream.read(min(left, BLOCK_BYTES))):
+        left -= len(block)
+    return size - left
+
+
+def _read_record(headers: dict[str, str], block: bytes, size: int, settings: ReadSettings) -> Any:
+    kind, url = headers.get("warc-type", "").lower(), headers.get("warc-target-uri", "").strip("<>")
+    if kind in _NO_DOCUMENTS or (kind == "resource" and not url.startswith("http")):
         return None
+    if kind not in ("response", "conversion", "resource"):
+        return Unreadable("its WARC-Type is missing or unknown", size)
     if size > MAX_PAGE_BYTES:
         return Unreadable.over(MAX_PAGE_BYTES, size)
     known = {
@@ -82,7 +96,7 @@ def _read_record(record: WarcRecord, settings: ReadSettings) -> Any:
         "date": headers.get("warc-date"),
     }
     content_type = headers.get("content-type") or "text/plain"
-    if record.is_http:
+    if content_type.lower().startswith("application/http"):
         response = _response(block)
         if isinstance(response, str):
             return LeftOut(response, size, **known)
@@ -104,10 +118,7 @@ def _field_for(content_type: str) -> str | None:
 
 
 def _response(block: bytes) -> tuple[bytes, str] | str | Unreadable:
-    """The body and its type, or the reason to leave it out.
-
-    Parsed apart from the file, so that a bad response cannot be taken for a damaged file.
-    """
+    """The body and its type, or the reason to leave it out."""
     record = WarcRecord()
     record.set_bytes_content(block)
     record.is_http = True

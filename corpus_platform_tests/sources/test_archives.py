@@ -80,3 +80,11 @@ def test_a_record_over_the_limit_is_named(workspace, monkeypatch):
     assert [row["problem"] for row in rows] == ["the record is over the limit of 1 MiB", None]
     with pytest.raises(CorpusError, match="over the limit of 1 MiB"):
         rows_of(workspace, "a.json", f'["{"a" * (3 << 20)}"]')
+
+
+def test_a_zip_whose_index_swallows_an_entry_is_damaged(workspace):
+    content = bytearray(zipped({"a.txt": "one", "b.txt": "two"}))
+    comment_length = content.index(b"PK\1\2") + 32
+    content[comment_length] = 200
+    with pytest.raises(CorpusError, match="its index is broken"):
+        rows_of(workspace, "a.zip", bytes(content))

@@ -227,6 +227,7 @@ def test_a_format_that_cannot_be_read_is_named(workspace, content, cause):
     "written",
     [
         "2024/5/31",
+        "2024-05-31 9:00",
         "2024年5月31日",
         "20240531",
         "45443",
@@ -256,3 +257,56 @@ def test_a_plug_in_reads_a_format_of_its_own(workspace):
     assert [row["text"] for row in workspace.ledger()] == TEXTS
     with pytest.raises(CorpusError, match=r"a\.odd: the reader mine:Pieces failed: ValueError"):
         workspace.build({"sources.data.reader.mark": ""})
+
+
+def test_noise_does_not_garble_the_ascii_around_it(workspace):
+    [text] = texts_of(workspace, "a.txt", TEXTS[0].encode() + b"\xe3\x80" + b"\x82" * 1100)
+    assert text.startswith(TEXTS[0])
+
+
+def test_half_a_surrogate_pair_in_any_format_becomes_a_replacement(workspace):
+    assert texts_of(workspace, "a.txt", b"a+2D0-b", encoding="utf-7") == ["a\ufffdb"]
+    item = "<description>a&#55357;b&#x110000;c&#99999999999;d&#20013;</description>"
+    feed = f"<rss><channel><item>{item}</item></channel></rss>"
+    assert texts_of(workspace, "a.rss", feed) == ["a\ufffdb\ufffdc\ufffdd中"]
+
+
+def test_a_table_keeps_rows_that_its_first_column_lacks(workspace):
+    content = json.dumps({"id": {"0": 7}, "text": {"0": "one", "1": "two"}})
+    assert texts_of(workspace, "a.json", content) == ["one", "two"]
+
+
+def test_a_large_table_split_by_pandas(workspace, monkeypatch):
+    monkeypatch.setattr(json_arrays, "_SMALL", 200)
+    assert texts_of(workspace, "a.json", JSON_LAYOUTS["split"]) == TEXTS
+
+
+def test_a_text_after_a_large_array_is_not_lost_silently(workspace, monkeypatch):
+    monkeypatch.setattr(json_arrays, "_SMALL", 200)
+    with pytest.raises(CorpusError, match="a text beside the large array `lines`"):
+        rows_of(workspace, "a.json", json.dumps({"lines": TEXTS, "text": "whole"}))
+
+
+def test_columns_of_one_name_are_both_kept_and_an_odd_value_costs_its_row(workspace):
+    moments = pa.array([None, 0], pa.timestamp("s", "Mars"))
+    batch = pa.record_batch([["one", "two"], ["uno", "dos"], moments], ["text", "text", "seen"])
+    with pa.ipc.new_stream(sink := io.BytesIO(), batch.schema) as writer:
+        writer.write(batch)
+    good, bad = rows_of(workspace, "a.arrow", sink.getvalue())
+    assert (good["text"], json.loads(good["metadata"])["text 2"]) == ("one", "uno")
+    assert "Mars" in bad["problem"]
+
+
+def test_a_second_text_field_stays_in_the_metadata(workspace):
+    rows = rows_of(workspace, "a.jsonl", [{"content": "一"}, {"content": "二", "text": "two"}])
+    assert [(row["text"], row["metadata"]) for row in rows] == [
+        ("一", None),
+        ("two", '{"content":"二"}'),
+    ]
+
+
+def test_input_that_would_take_hours_is_refused(workspace):
+    [row] = rows_of(workspace, "a.html", "<b>" * 100_000 + "</i>" * 100_000)
+    assert row["problem"] == "the record is nested too deeply"
+    with pytest.raises(CorpusError, match="quotes are never closed"):
+        rows_of(workspace, "a.tsv", "id\ttext\n" + 'a"\t"\n' * 100_000)

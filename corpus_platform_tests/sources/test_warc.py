@@ -66,3 +66,30 @@ def test_a_warc_cut_inside_any_record_is_damaged(workspace, pack):
         for size in range(1, len(pack(last)) - 4):
             with pytest.raises(CorpusError, match="is damaged"):
                 rows_of(workspace, "a.warc", first + pack(last)[:size])
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged", "cause"),
+    [
+        (b"Length: 3", b"Length: 1", "Content-Length"),
+        (b"Length: 3", b"Length: x", "Content-Length"),
+        (b"Content-Length: 3\r\n", b"", "Content-Length"),
+        (b"conversion", b"convers", "WARC-Type"),
+        (b"WARC/1.0", b"WARX/1.0", "does not start with"),
+    ],
+)
+def test_a_record_with_a_wrong_header_is_entered_and_costs_no_other(
+    workspace, sound, damaged, cause
+):
+    first, second = (warc_record("conversion", text) for text in (b"one", b"two"))
+    bad, good = rows_of(workspace, "a.wet", first.replace(sound, damaged) + second)
+    assert cause in bad["problem"]
+    assert good["text"] == "two"
+
+
+def test_lines_may_end_without_a_carriage_return(workspace):
+    content = (warc_record("conversion", b"one") + response(b"<p>two")).replace(b"\r\n", b"\n")
+    assert texts_of(workspace, "a.warc", content.replace(b"Length: 50", b"Length: 47")) == [
+        "one",
+        "two",
+    ]

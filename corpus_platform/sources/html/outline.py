@@ -20,8 +20,14 @@ _SPECIAL = _WITHOUT_TEXT | {"br", "code", "img", "math", "meta", "sub", "sup"}
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _FORMULA_IMAGE = re.compile(r"\b(?:tex|latex|math|mathtex|equation)\b")
 _ORDINALS = ("st", "nd", "rd", "th", "TM")
+# Each level of <code>, <sub> and <sup> copies the text within it.
+_MAX_MARKS = 50
 # What to do when an element ends.
 _NOTHING, _END_BLOCK, _END_ASIDE, _END_CODE, _END_INDEX = range(5)
+
+
+class TooDeepError(Exception):
+    pass
 
 
 @dataclass(slots=True, eq=False)
@@ -82,9 +88,10 @@ class _Skipped:
 
 
 class Outline:
-    """A target for lxml's parser. It builds no tree, so no nesting is too deep."""
+    """A target for lxml's parser. It builds no tree."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_depth: int) -> None:
+        self._max_depth = max_depth
         self.title: str | None = None
         self.robots: list[str] = []
         self.blocks: list[Block] = []
@@ -98,7 +105,10 @@ class Outline:
         self._skipped: _Skipped | None = None
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if skipped := self._skipped:
+        skipped = self._skipped
+        if (skipped.depth if skipped else len(self._endings)) > self._max_depth:
+            raise TooDeepError
+        if skipped:
             skipped.depth += 1
             if tag == "annotation" and "tex" in attributes.get("encoding", "").lower():
                 skipped.tex_from = len(skipped.pieces)
@@ -152,7 +162,7 @@ class Outline:
             classes = attributes["class"] if attributes and "class" in attributes else ""
             if classes and _FORMULA_IMAGE.search(classes) and "fallback" not in classes:
                 self._add_formula(attributes.get("alt", ""), is_display=False)
-        else:
+        elif len(self._marks) < _MAX_MARKS:
             self._marks.append(len(self._pieces))
             ending = _END_CODE if tag == "code" else _END_INDEX
         self._endings.append(ending)

@@ -10,6 +10,8 @@ from corpus_platform.sources.html.selection import main_blocks
 _CELLS = ("td", "th")
 # Resiliparse takes time in the square of the nesting, which only the count of tags bounds.
 _MAX_FAST_TAGS = 8000
+# For a stray end tag, lxml searches all open elements. This many steps take a few seconds.
+_MAX_SEARCH_STEPS = 10**9
 
 
 class Page(NamedTuple):
@@ -30,7 +32,7 @@ def main_text(html: str, *, fast: bool) -> Page:
 def outline_of(html: str) -> Outline:
     from lxml import etree
 
-    outline = Outline()
+    outline = Outline(_MAX_SEARCH_STEPS // (1 + html.count("</")))
     if html.strip():
         parser = etree.HTMLParser(target=outline, encoding="utf-8", huge_tree=True)
         etree.fromstring(html.encode(errors="replace"), parser)

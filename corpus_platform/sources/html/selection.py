@@ -22,7 +22,7 @@ _VOTES = (1, 0.6, 0.3, 0.15)
 _DISCOUNTS = {FURNITURE: 0.3, COMMENTS: 0.1}
 _CONTENT_BONUS, _TEASER_DISCOUNT, _ABOVE_HEADLINE_DISCOUNT = 1.5, 0.15, 0.4
 _ARTICLE_BONUS = 2.5  # For what shares an <article> with the headline.
-_LABEL_BYTES = 20
+_LABEL_BYTES, _TITLE_CHARS = 20, 500
 
 
 class _Totals:
@@ -39,14 +39,20 @@ def main_blocks(outline: Outline) -> list[Block]:
     blocks = outline.blocks
     elements = [element for element in outline.elements if element.end > element.first]
     prose = _without_teasers(elements, blocks, list(map(_prose_bytes, blocks)))
-    headline = _headline(blocks, outline.title or "")
+    headline = _headline(blocks, (outline.title or "")[:_TITLE_CHARS])
     if not (core := _densest(elements, blocks, prose, headline)):
         return blocks
     alike = _made_like(core, elements)
     is_furniture = _furniture(elements, alike, _Totals(prose))
     # What lies outside the parts already chosen, and is worth having.
     is_open = [not hidden for hidden in is_furniture]
-    chosen = {n for part in alike for n in range(part.first, part.end)}
+    # Parts may lie inside each other.
+    starts = accumulate((part.end for part in alike), max, initial=0)
+    chosen = {
+        n
+        for part, start in zip(alike, starts, strict=False)
+        for n in range(max(part.first, start), part.end)
+    }
     for n in (*chosen, *range(min(headline or 0, core.first))):
         is_open[n] = False
     holder = _widened(
