@@ -146,7 +146,7 @@ def generate(
     replies: Path,
 ) -> Stats:
     records = synthetic.generate(settings, replies)
-    documents = to_documents(records, source, _GENERATED, ReadSettings(), {})
+    documents = to_documents(records, source, _GENERATED, ReadSettings())
     return {"shards": _write(out, into_shards(documents, shard_bytes), purged, is_synthetic=True)}
 
 
