@@ -7,11 +7,11 @@ from typing import Any, Unpack
 from corpus_platform.api import Location, Where
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.extras import require_extra
-from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.insight import tokenizers, versions
 from corpus_platform.insight.proxy.settings import TrialSettings
 from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.stages import building
+from corpus_platform.stages.engines import How, open_engine
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.runner import Observer
 from corpus_platform.store.releases import Release
@@ -23,12 +23,15 @@ def compare_tokenizers(
     sizes: Sequence[int | str] | None = None,
     others: Sequence[str] = (),
     hidden_size: int = 4096,
-    workers: int | None = None,
+    overrides: Overrides = (),
+    store: Location | None = None,
+    lock: Location | None = None,
     observer: Observer | None = None,
-    **where: Unpack[Where],
+    **how: Unpack[How],
 ) -> dict[str, Any]:
     """Vocabulary sizes (default: 32K, 64K, 96K) and outside tokenizers, on the recipe's mix."""
-    graph, engine = Graph.open(recipe, **where), ProcessPool(workers)
+    graph = Graph.open(recipe, overrides, store, lock)
+    engine = open_engine(graph.store, **how)
     sizes = tokenizers.DEFAULT_SIZES if sizes is None else sizes
     return tokenizers.compare(graph, engine, observer or Observer(), sizes, others, hidden_size)
 
@@ -60,6 +63,8 @@ def ablate(
     *,
     seeds: int = 3,
     overrides: Overrides = (),
+    engine: str | None = None,
+    address: str | None = None,
     workers: int | None = None,
     store: Location | None = None,
     lock: Location | None = None,
@@ -78,7 +83,8 @@ def ablate(
     for label, changes in {trials.BASELINE: (), **variants}.items():
         tell(f"Building {label}")
         graph = Graph.open(recipe, shared | dict(override_pairs(changes)), store, lock)
-        built[label] = graph, Release(building.build(graph, ProcessPool(workers), Observer()).path)
+        workforce = open_engine(graph.store, engine=engine, address=address, workers=workers)
+        built[label] = graph, Release(building.build(graph, workforce, Observer()).path)
     return trials.ablate(built, settings, seeds, tell)
 
 
