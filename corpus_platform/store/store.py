@@ -86,9 +86,6 @@ class Store:
     def output(self, stage: str, key: str) -> "Output":
         return Output(self.folder(stage, key))
 
-    def forget(self, path: str) -> None:
-        """Withdraw the receipt that names this file, so that its task runs again."""
-
     def folder(self, stage: str, key: str) -> Place:
         return self.root / f"stages/{stage}/{key}"
 
@@ -107,9 +104,6 @@ class Overlay(Store):
 
     def receipts(self, stage: str, keys: Sequence[str]) -> list[Receipt | None]:
         return for_each(self.base.root, lambda key: self.receipt(stage, key), keys)
-
-    def forget(self, path: str) -> None:
-        raise DamagedFileError(path)
 
 
 def _sealed(value: Any) -> bytes:

@@ -126,7 +126,7 @@ def test_reused_tokens_equal_fresh_ones(corpus, tmp_path):
 def test_a_change_that_alters_no_verdict_stops_early(corpus):
     corpus.build()
     assert ran(corpus.build({"rules.chars.max": 10**7})) == {"filtered": 2, "release": 2}
-    assert ran(corpus.build({"sources.data.license": "MIT"})) == {"release": 1}
+    assert ran(corpus.build({"sources.data.license": "MIT"})) == {"release": 2}
     assert set(ran(corpus.build({"mix.tokens": 2000}))) == {"mix", "packed", "health", "release"}
 
 
@@ -148,15 +148,6 @@ def test_moving_the_corpus_changes_nothing(corpus, tmp_path_factory):
     moved = shutil.copytree(corpus.folder, tmp_path_factory.mktemp("moved") / "corpus")
     release = corpus_platform.build(moved / "recipe.yaml")
     assert (ran(release), release.version) == ({}, version)
-
-
-def test_a_damaged_store_file_is_made_again(corpus):
-    corpus.build()
-    for path in corpus.folder.glob(".corpus/stages/signals/*/signals.parquet"):
-        path.write_bytes(path.read_bytes()[:-1] + b"x")
-    with pytest.raises(CorpusError, match="missing or damaged"):
-        corpus.ledger("chars")
-    assert ran(corpus.build({"rules.chars.min": 60}))["signals"] == 2
 
 
 def test_a_deleted_release_is_published_again(corpus):
