@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -39,6 +40,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
+
+
+def _add(group: typer.Typer, command: Callable[..., None]) -> None:
+    # Given whole, the first sentence is wrapped instead of cut short.
+    summary = str(command.__doc__).split(". ")[0].rstrip(".")
+    group.command(short_help=f"{summary}.")(expanded(command))
+
+
 for command in (
     init.init,
     schema.schema,
@@ -65,10 +74,9 @@ for command in (
     trial.ablate,
     trial.evaluate,
 ):
-    # Given whole, the first sentence is wrapped instead of cut short.
-    app.command(short_help=str(command.__doc__).split(". ")[0].rstrip(".") + ".")(expanded(command))
+    _add(app, command)
 _tokenizer = typer.Typer(help="Choose a tokenizer.", no_args_is_help=True, rich_markup_mode=None)
-_tokenizer.command()(expanded(tokenizer.compare))
+_add(_tokenizer, tokenizer.compare)
 app.add_typer(_tokenizer, name="tokenizer")
 
 

@@ -1,9 +1,12 @@
 """Printing. Whatever came from users' files is shown as text, never obeyed as markup or escapes."""
 
+import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
+
+from corpus_platform.core.errors import CorpusError
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNLIMITED_WIDTH = 100_000
@@ -25,7 +28,7 @@ def say(message: str) -> None:
 
 
 def show(message: str = "") -> None:
-    print(inert(message))
+    _write(f"{inert(message)}\n".encode(sys.stdout.encoding, "backslashreplace"))
 
 
 def show_json(value: Any) -> None:
@@ -48,9 +51,16 @@ def _json(value: Any) -> bytes:
 
 
 def _write(data: bytes) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # Or the interpreter would try again as it exits, and complain too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise CorpusError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
 def show_table(
@@ -69,4 +79,7 @@ def show_table(
         )
     for row in rows:
         table.add_row(*(Text(inert(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH, color_system=None)
+    with console.capture() as drawn:
+        console.print(table)
+    show("\n".join(line.rstrip() for line in drawn.get().rstrip("\n").split("\n")))

@@ -13,10 +13,11 @@ from corpus_platform.core.arrays import categories, numbers, whole
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import id_numbers, lottery
 from corpus_platform.engines.processes import ProcessPool
+from corpus_platform.insight.ledger import require_built
 from corpus_platform.quality.labels import Label, in_force
 from corpus_platform.quality.metrics import rate_with_interval
 from corpus_platform.stages import filtered, takedowns
-from corpus_platform.stages.graph import Graph, NotBuiltError, Shard
+from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.runner import Runner
 from corpus_platform.stages.signals import SIGNALS
@@ -40,18 +41,12 @@ class Verdicts:
     def __init__(self, graph: Graph) -> None:
         if not graph.recipe.quality:
             raise CorpusError("Labels have no effect while `quality` is false.")
-        self.graph = graph
+        self.graph, graph.recalls_listings = graph, True
         # New labels make the verdicts stale, and those come from stored columns alone.
         runner = Runner(graph, ProcessPool(1), wanted=lambda stage, _: stage.name == "filtered")
         runner.run("takedowns")
-        try:
-            graph.files("filtered", filtered.VERDICTS)
-            named = takedowns.named(graph)
-        except NotBuiltError as missing:
-            raise CorpusError(
-                "The recipe as it stands is not built. Run `corpus build`, or repeat the --set "
-                "and --store of the build that you mean."
-            ) from missing
+        require_built(runner, "takedowns")
+        named = takedowns.named(graph)
         self._taken_down = whole(named.column("id")) if named else pa.array([], pa.string())
 
     def table(self, shard: Shard) -> pa.Table:

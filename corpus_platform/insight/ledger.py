@@ -13,7 +13,7 @@ from corpus_platform.insight.scanning import SomeRows, read_ahead
 from corpus_platform.stages import curated, filtered, mix, signals, tokens
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS
-from corpus_platform.stages.runner import Outcomes, Runner
+from corpus_platform.stages.runner import Runner
 from corpus_platform.store.stored import Stored
 
 _FIRST = (
@@ -61,7 +61,7 @@ class Ledger:
             # What stops a build after the verdicts is just what the ledger is asked about.
             if "tokenizer" not in runner.outcomes:
                 raise
-        _require_verdicts(graph, runner.outcomes)
+        require_built(runner, "curated")
         self._books = list(_books(graph))
         self._schemas: dict[tuple[str, str], pa.Schema] = {}
 
@@ -104,19 +104,19 @@ class Ledger:
         return pa.table({name: found[name] for name in columns})
 
 
-def _require_verdicts(graph: Graph, outcomes: Outcomes) -> None:
-    for stage, own in outcomes.items():
+def require_built(runner: Runner, last: str) -> None:
+    """Refuse to answer unless every stage up to `last` is done."""
+    store = runner.graph.store
+    for stage, own in runner.outcomes.items():
         if not all(outcome.is_done for outcome in own.values()):
-            if not graph.store.format():
-                raise CorpusError(
-                    f"Nothing is built in {graph.store.root}. "
-                    "Run `corpus build`, or give the --store of the build that you mean."
-                )
             raise CorpusError(
                 f"The recipe as it stands is not built: stage `{stage}` is stale. "
                 "Run `corpus build`, or repeat the --set and --store of the build that you mean."
+                if store.format()
+                else f"Nothing is built in {store.root}. "
+                "Run `corpus build`, or give the --store of the build that you mean."
             )
-        if stage == "curated":
+        if stage == last:
             return
 
 

@@ -1,5 +1,6 @@
 """What a change to the recipe would do. The real tasks decide, in a store that is thrown away."""
 
+import re
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.settings import parse_percent
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.engines.threads import ThreadPool
 from corpus_platform.insight.ledger import Ledger
@@ -21,7 +23,7 @@ from corpus_platform.store.store import Overlay
 MAX_MEASURED_DOCUMENTS = 200_000
 _READ_TEXT = ("raw", "cleaned", "signals", "models", "scores", "overlap")
 _COMPARED = ("cleaned", "signals", "filtered", "curated", "tokens")
-_MAX_STEPS = 100
+_STEPS, _MAX_STEPS = 8, 100
 
 
 def baseline(graph: Graph) -> tuple[Graph, str]:
@@ -89,17 +91,17 @@ def _plan(graph: Graph) -> dict[str, dict[str, int]]:
 
 def sweep_values(text: str) -> tuple[str, list[float]]:
     """`key=50,100,200`, or `key=start:stop:steps`."""
-    key, _, values = text.partition("=")
+    key, _, values = (part.strip() for part in text.partition("="))
     try:
-        if ":" not in values:
-            return key, [float(value) for value in values.split(",")]
-        start, stop, *steps = values.split(":")
-        count = int(steps[0]) if steps else 8
-        if not 2 <= count <= _MAX_STEPS or len(steps) > 1:
-            raise ValueError(count)
-        return key, np.linspace(float(start), float(stop), count).round(6).tolist()
+        numbers = [float(parse_percent(value)) for value in re.split("[,，:]", values)]
+        if ":" in values:
+            start, stop, steps = numbers if len(numbers) > 2 else (*numbers, _STEPS)
+            numbers = np.linspace(start, stop, int(min(steps, _MAX_STEPS + 1))).round(6).tolist()
+        if not key or not 1 <= len(numbers) <= _MAX_STEPS:
+            raise ValueError(text)
     except ValueError as error:
         raise CorpusError(
-            f"--sweep {text}: expected KEY=50,100,200 or KEY=START:STOP:STEPS, with 2 to "
+            f"--sweep {text}: expected KEY=50,100,200 or KEY=START:STOP:STEPS, with at most "
             f"{_MAX_STEPS} steps."
         ) from error
+    return key, numbers

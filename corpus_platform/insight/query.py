@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain, count
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ class Rows(Sequence[dict[str, Any]]):
     """A query's result: a sequence of dictionaries, or a table."""
 
     def __init__(self, table: pa.Table) -> None:
-        self._table = table
+        self._table = table.rename_columns(_distinct(table.column_names))
 
     @property
     def columns(self) -> list[str]:
@@ -131,6 +132,15 @@ def _columns_needed(connection: Any, sql: str, names: list[str]) -> list[str]:
     ):
         return names
     return [name for name in names if f'"{name.lower()}"' in lowered] or ["source"]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join may give two columns one name, and a dictionary would lose one of them."""
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name}_{n}" for n in count(1) if f"{name}_{n}" not in names)
+        found.append(next(own for own in chain([name], numbered) if own not in found))
+    return found
 
 
 def _plain_numbers(table: pa.Table) -> pa.Table:

@@ -16,31 +16,7 @@ from corpus_platform.recipe.checks import check_names
 from corpus_platform.recipe.document import Document, Overrides, Place, read_document
 from corpus_platform.recipe.explaining import explain
 from corpus_platform.recipe.model import Recipe
-from corpus_platform.sources.records import RECORD_SCHEMA
-
-# The ledger's own columns, which a plug-in's signal may not shadow.
-_TAKEN = frozenset(RECORD_SCHEMA.names) | {
-    *(
-        "source",
-        "shard",
-        "text",
-        "kept",
-        "split",
-        "uses",
-        "tokens",
-        "drawn_tokens",
-        "phases",
-        "language",
-        "languages",
-    ),
-    *("domain", "domains", "defaults", "drop_stage", "drop_reason", "drop_value", "drop_bound"),
-    *("failed_rules", "duplicate_of", "similarity", "perplexity", "quality_score", "changes"),
-    *("language_shares", "target_language_share", "chinese_script", "looks_like_code"),
-    *("pii_count", "pii_share", "pii_kinds", "chat_log", "cleaned_drop"),
-    *("blocked_domain", "blocked_url", "blocked_words"),
-    *("perplexity_cut", "quality_score_cut", "disputed", "disputed_by", "review"),
-    *("synthetic", "cluster_size", "cut_bytes", "benchmark", "benchmark_item"),
-}
+from corpus_platform.recipe.reserved import RESERVED
 
 
 @dataclass(frozen=True)
@@ -81,7 +57,7 @@ def _find_signals(
         try:
             plugins.append(Plugin.find(entry.use, entry.model_extra or {}, folder, Signal))
             for name in custom_columns(plugins[-1]):
-                if name.lower() in _TAKEN or name.lower() in SIGNALS or name in columns:
+                if name.lower() in RESERVED or name in columns:
                     raise RecipeError(f"{entry.use} writes `{name}`, which is a column already.")
                 columns.append(name)
         except RecipeError as error:

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from typer.main import get_command
@@ -7,7 +10,7 @@ from typer.main import get_command
 import corpus_platform
 from corpus_platform.cli.main import app
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.workspace import DEMO
+from corpus_platform_tests.workspace import CORPUS, DEMO
 
 
 def test_from_files_to_a_release_and_a_query(workspace):
@@ -41,6 +44,27 @@ def test_a_failure_is_one_plain_message(workspace, arguments, message):
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_a_closed_pipe_is_no_error_to_report_and_a_full_disk_is(workspace, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    workspace.write("data/a.jsonl", bilingual(1))
+    unread, pipe = os.pipe()
+    os.close(unread)
+    full = "Error: Cannot write to standard output: No space left on device.\n"
+    for target, message in ((pipe, ""), ("/dev/full", full)):
+        with open(target, "w") as out:  # noqa: PTH123
+            command = [CORPUS, "init", "data", "--force"]
+            done = subprocess.run(command, cwd=workspace.folder, stdout=out, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr.decode()) == (1, message)
+
+
+def test_help_imports_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "corpus_platform", "--help"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.split("|")[-1].strip() for line in lines}
+    assert "typer" in imported
+    assert not imported & {"numpy", "pyarrow", "numba", "rich", "dagster"}
 
 
 def test_a_plugin_can_use_pandas(workspace):

@@ -2,6 +2,7 @@ import pytest
 
 import corpus_platform
 from corpus_platform import CorpusError
+from corpus_platform.insight.previewing import sweep_values
 from corpus_platform_tests.prose import chinese, english
 from corpus_platform_tests.workspace import SMALL_TOKENIZER
 
@@ -105,3 +106,14 @@ def test_a_sweep_plots_a_range(built):
     assert (
         "reason chars" in built.run("preview", "recipe.yaml", "--set", "rules.chars.min=80").stdout
     )
+
+
+@pytest.mark.parametrize("text", ["k=10%,20%,30%", "k = 0.1， 0.2，0.3", "k=10%:0.3:3"])
+def test_a_sweep_takes_values_as_people_type_them(text):
+    assert sweep_values(text) == ("k", [0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize("text", ["k", "=1", "k=1:", "k=1:2:0", "k=1:2:1e9", "k=1:2:3:4", "k=a"])
+def test_a_sweep_without_a_range_is_refused(text):
+    with pytest.raises(CorpusError, match="expected KEY="):
+        sweep_values(text)

@@ -60,3 +60,7 @@ def test_a_result_is_printed_as_it_comes(built, count):
 def test_a_query_that_fails_among_its_rows_says_why(built):
     with pytest.raises(CorpusError, match="Could not convert"):
         built.query("select if(range < 900000, '1', 'x')::int from range(1000000)")
+
+
+def test_columns_of_one_name_are_all_kept(built):
+    assert built.query("select 1 a, 2 a, 3 a_1") == [{"a": 1, "a_2": 2, "a_1": 3}]
