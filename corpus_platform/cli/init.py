@@ -28,4 +28,4 @@ def init(
         show_json({"recipe": str(output.absolute()), "sources": sources})
     else:
         show(f"Wrote {output}, with the sources {', '.join(sources)}.")
-        show(f"Give each its domain if known, then run: corpus build {shlex.quote(str(output))}")
+        show(f"Add the domains that you know, then run: corpus build {shlex.quote(str(output))}")

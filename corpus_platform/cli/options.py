@@ -16,32 +16,26 @@ Target = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print data as JSON on standard output.")]
-Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY.PATH=VALUE", help="Override a value of the recipe."),
-]
-Workers = Annotated[
-    int | None, typer.Option("--workers", min=1, max=1024, help="Processes. Default: one per core.")
-]
-StorePath = Annotated[
-    str | None,
-    typer.Option(
-        "--store", metavar="PATH_OR_URL", help="The store. Default: .corpus beside the recipe."
-    ),
-]
-LockPath = Annotated[
-    Path | None, typer.Option("--lock", help="The lock file. Default: beside the recipe, as .lock.")
-]
 
 
 class Where(TypedDict, total=False):
-    overrides: Annotated[list[str], get_args(Set)[1]]
-    store: StorePath
-    lock: LockPath
+    overrides: Annotated[
+        list[str],
+        typer.Option("--set", metavar="KEY.PATH=VALUE", help="Override a value of the recipe."),
+    ]
+    store: Annotated[
+        str | None,
+        typer.Option(metavar="PATH_OR_URL", help="The store. Default: .corpus beside the recipe."),
+    ]
+    lock: Annotated[
+        Path | None, typer.Option(help="The lock file. Default: beside the recipe, as .lock.")
+    ]
 
 
 class Working(Where, total=False):
-    workers: Workers
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="Processes. Default: one per core.")
+    ]
 
 
 class Among(Where, total=False):
