@@ -45,7 +45,9 @@ class _Side:
         return whole(self.file("cleaned", RECORDS).column("id"))
 
     def reasons(self) -> pa.Array:
-        """Null where the document is kept."""
+        """Null where the document is kept. A preview stops short of writing `curated`."""
+        if self.shard.name not in self.graph.receipts["curated"]:
+            return whole(curated.Evidence.of(self.graph, self.index).fates()[1])
         return whole(self.file("curated", curated.VERDICTS).column("drop_reason"))
 
     def passes(self) -> Bools:

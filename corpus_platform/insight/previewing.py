@@ -63,7 +63,7 @@ def preview(
             store=Overlay(Path(scratch), base.store), recalls_listings=not measured
         )
         with closing(ProcessPool(workers) if reads_text else ThreadPool()) as engine:
-            Runner(trial, engine).run("curated")
+            Runner(trial, engine).run("holdout")
         found = moves(base, trial, examples)
     kept, (lost, gained) = (
         tally.total(tally.kept(books), "documents"),
