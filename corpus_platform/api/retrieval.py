@@ -1,5 +1,6 @@
 """Searching the corpus, and checking a release for leaks."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -37,6 +38,6 @@ def leaks(
     **among: Unpack[Among],
 ) -> dict[str, Any]:
     """The items of an evaluation set that a release's training text holds; `found` counts them."""
-    found = versions.locate(Path(name), **among)
+    found = versions.locate(os.fspath(name), **among)
     given = ItemFields(question=list(fields))
     return searching.leaks(found, Path(path).name, searching.files_at(path), given, paraphrases)

@@ -71,6 +71,8 @@ def _parse(content: bytes | str, document: Document) -> Any:
         raise RecipeError(
             f"{document.path}: byte {error.position} is not UTF-8 text. Save the recipe as UTF-8."
         ) from error
+    except ValueError as error:
+        raise RecipeError(f"{document.path}: invalid YAML: {error}.") from error
     except RecursionError as error:
         raise RecipeError(f"{document.path}: nested deeper than {MAX_DEPTH} levels.") from error
 
@@ -108,7 +110,8 @@ def _construct(loader: yaml.SafeLoader, node: yaml.Node, place: Place, document:
 
 def _parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
-    if not equals or not key.strip():
+    # An empty value is more often an unset shell variable than a way to write `null`.
+    if not (equals and key.strip() and value.strip()):
         raise RecipeError(f"--set {text}: expected key.path=value, such as rules.chars.min=100.")
     return key.strip(), _parse(value, Document(Path(f"--set {key}")))
 

@@ -12,6 +12,7 @@ from corpus_platform.recipe.model import Recipe
 
 _MAX_SHOWN = 10
 _MAPPING = "expected a mapping of keys to values"
+_SHAPES = {"use": "module:Class", "url": "a URL that starts with http:// or https://"}
 _PLAIN = {
     "missing": "this key is required",
     "model_type": _MAPPING,
@@ -44,7 +45,7 @@ def _cause(found: Any, place: Place) -> str:
     if kind == "value_error":
         return f"{found['ctx']['error']}."
     if kind == "string_pattern_mismatch":
-        shape = "module:Class" if place[-1] == "use" else "letters, digits, `_`, `-` and `.` only"
+        shape = _SHAPES.get(place[-1], "letters, digits, `_`, `-` and `.` only")
         return f"expected {shape}; got {given!r}."
     if kind == "model_type" and found["ctx"]["class_name"] == "Bounds":
         return f"expected bounds such as {{min: 50}}, or false; got {given!r}."

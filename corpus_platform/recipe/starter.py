@@ -54,6 +54,8 @@ def write_starter(
     paths: Sequence[str | Path], output: Path, *, force: bool = False
 ) -> dict[str, str]:
     """One source per path, or per subfolder of a folder that holds only subfolders."""
+    if output.is_dir():
+        raise RecipeError(f"--output: {output} is a folder. Name a file, such as recipe.yaml.")
     if output.exists() and not force:
         raise RecipeError(f"{output} exists. Choose another --output, or replace it with --force.")
     folder = output.absolute().parent
