@@ -22,7 +22,7 @@ def locate(
         return release
     if not isinstance(path, Path):
         raise StoreError(f"There is no release at {path}.")
-    if path.is_file():
+    if path.is_file() or path.suffix in (".yaml", ".yml") or (path / "recipe.yaml").is_file():
         return Graph.open(path, store=store, **where).shelf.find("current")
     if recipe:
         return Graph.open(recipe, store=store, **where).shelf.find(str(name))

@@ -149,12 +149,17 @@ class Shelf:
             return current
         if name == "previous" and current in releases[1:]:
             return releases[releases.index(current) - 1]
+        if not releases:
+            raise StoreError(
+                f"`{self.name}` has no release in {self.store.root} yet. Run `corpus build`, or "
+                "give the --store of the build that you mean."
+            )
         matches = [release for release in releases if release.version.startswith(name)]
         if len(matches) != 1:
             versions = ", ".join(release.version for release in matches or releases[-10:])
             raise StoreError(
                 f"`{name}` names {len(matches) or 'no'} releases of `{self.name}` in "
-                f"{self.store.root}. It has: {versions or 'none'}."
+                f"{self.store.root}. It has: {versions}."
             )
         return matches[0]
 
