@@ -26,7 +26,6 @@ class Progress(Observer):
 
     def round_started(self, stage: Stage, tasks: Sequence[Task]) -> None:
         if not kernels_are_compiled():
-            say("Compiling kernels. This happens once, and takes under a minute.")
             load_kernels()
         self._tasks, self._bytes = len(tasks), sum(task.input_bytes for task in tasks)
         self._tasks_done = self._bytes_done = 0

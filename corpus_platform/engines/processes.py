@@ -5,6 +5,7 @@ other. The pool starts no thread, so it can fork a replacement at any time.
 """
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import pickle
@@ -146,6 +147,8 @@ def _stop(workers: list[_Worker]) -> None:
 def _serve(pipe: Connection, parent: int, scratch: str) -> None:
     """The parent handles Ctrl-C. A worker does not outlive it, nor its files the worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Collections would walk, and so copy, all that the fork inherited.
+    gc.freeze()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     tempfile.tempdir = scratch

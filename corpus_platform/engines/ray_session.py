@@ -5,7 +5,7 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,15 +14,16 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.variables import variables
 
 _CONNECT_SECONDS = 5
+# Ray reads the first as it is imported. It then listens on loopback, and does not find this
+# machine's address from the route to a public name server. Joining a cluster still works.
+_STAY_INSIDE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @contextmanager
 def session(address: str | None, cpus: int | None) -> Iterator[dict[str, str]]:
     """Yields the variables that workers must set. A caller's own session is used and left open."""
-    # Ray reads this as it is imported. It keeps a cluster of one machine on loopback.
-    alone = {} if address else {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with variables(alone | {"RAY_USAGE_STATS_ENABLED": "0"}):
+    with variables(_STAY_INSIDE):
         import ray
 
         if ray.is_initialized():
@@ -58,6 +59,10 @@ def _start(cpus: int | None, home: Path) -> dict[str, str]:
     # Even with usage statistics off, Ray asks the metadata services which cloud it is in, unless
     # its home holds a cluster's configuration.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
+    # Ray keeps its token there, and a process remembers the first that it has read.
+    with suppress(OSError):
+        (tokens := Path.home() / ".ray").mkdir(exist_ok=True)
+        (home / ".ray").symlink_to(tokens)
     with variables({"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}):
         ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
     return {"HOME": str(Path.home())}
