@@ -10,7 +10,6 @@ from typing import Any
 
 import orjson
 import pyarrow as pa
-import pyarrow.parquet as pq
 import xxhash
 
 from corpus_platform.core.errors import StoreError
@@ -176,14 +175,6 @@ class Output:
         # Over a network, compressing costs about what it saves in sending.
         pieces = encode_table(name, table, compress=isinstance(self.folder, S3Path))
         self.write_stream(name, pieces, len(table))
-
-    def write_parts(self, name: str, schema: pa.Schema, parts: Iterable[pa.Table]) -> None:
-        """One row group per part, for readers that need one part each."""
-        sink = pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, schema, compression="lz4") as writer:
-            for part in parts:
-                writer.write_table(part, row_group_size=max(1, len(part)))
-        self.write(name, sink.getvalue())
 
     def commit(self, inputs: Any, stats: dict[str, Any], cpu_seconds: float) -> Receipt:
         content = {"files": self.files, "stats": stats, "cpu_seconds": cpu_seconds}

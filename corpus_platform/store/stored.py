@@ -78,9 +78,6 @@ class Stored:
     def parquet(self) -> pq.ParquetFile:
         return pq.ParquetFile(pa.BufferReader(self.read()))
 
-    def row_group(self, index: int) -> pa.Table:
-        return self.parquet().read_row_group(index, use_threads=False)
-
     def schema(self) -> pa.Schema:
         try:
             with place_of(self.path).open("rb", buffering=0) as file:
