@@ -1,6 +1,8 @@
 """Documents' ids back to back, with the index that Megatron or nanotron expects beside them."""
 
 import struct
+from collections.abc import Iterable
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -28,16 +30,19 @@ def stream_width(export: str, vocab_size: int, wanted: int | None = None) -> int
     return wanted or (2 if vocab_size <= _LARGEST_NARROW_VOCABULARY[export] else 4)
 
 
-def index_files(export: str, lengths: I64, width: int) -> dict[str, bytes]:
-    """By suffix. `lengths` count each document's end token."""
-    offsets, count = offsets_of(lengths).astype("<i8"), len(lengths)
+def index_files(export: str, runs: list[I64], width: int) -> dict[str, Iterable[bytes]]:
+    """By suffix, and in chunks. `runs` are the documents' lengths, each with its end token."""
+    count, firsts = sum(map(len, runs)), offsets_of(np.array([run.sum() for run in runs]))
+    offsets = (first + offsets_of(run) for first, run in zip(firsts, runs, strict=False))
     if export == "nanotron":
-        lines = f"{NANOTRON_TOKENIZER}|{width}\n{offsets[-1]}\n{short_count(offsets[-1])}T"
-        return {".ds.index": offsets[1:].tobytes(), ".ds.metadata": lines.encode()}
-    parts = (
-        struct.pack("<9sQBQQ", b"MMIDIDX", 1, _MEGATRON_TYPE_CODES[width], count, count + 1),
-        lengths.astype("<i4").tobytes(),
-        (offsets[:-1] * width).tobytes(),
-        np.arange(count + 1, dtype="<i8").tobytes(),
+        lines = f"{NANOTRON_TOKENIZER}|{width}\n{firsts[-1]}\n{short_count(firsts[-1])}T"
+        ends = (own[1:].astype("<i8").tobytes() for own in offsets)
+        return {".ds.index": ends, ".ds.metadata": [lines.encode()]}
+    numbering = offsets_of(np.array([1, *map(len, runs)]))
+    parts = chain(
+        [struct.pack("<9sQBQQ", b"MMIDIDX", 1, _MEGATRON_TYPE_CODES[width], count, count + 1)],
+        (run.astype("<i4").tobytes() for run in runs),
+        ((own[:-1] * width).astype("<i8").tobytes() for own in offsets),
+        (np.arange(start, end, dtype="<i8").tobytes() for start, end in pairwise(numbering)),
     )
-    return {".idx": b"".join(parts)}
+    return {".idx": parts}

@@ -44,6 +44,7 @@ EXAMPLES = "examples.parquet"
 _SURPLUS = 2
 _SHARDS_PER_LANGUAGE = 128
 _MIN_BYTES = 30
+_ENOUGH_BYTES, _STRAY_SHARE = 200_000, 0.05
 
 Sampling = Generator[list[Planned], None, list[Stored]]
 
@@ -152,6 +153,18 @@ def distinct(table: pa.Table) -> pa.Table:
     """The first row with each text."""
     codes = numbers(digest_texts(whole(table["text"])).dictionary_encode().indices)
     return table.take(np.sort(np.unique(codes, return_index=True)[1]))
+
+
+def by_language(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    for language in sorted(set(table["language"].to_pylist()) - {"und"}):
+        yield language, table.filter(pc.equal(table["language"], language))
+
+
+def without_strays(table: pa.Table) -> pa.Table:
+    """A few English pages in a Chinese reference must not become the judge of all English."""
+    codes, _ = categories(table["language"])
+    sizes = np.bincount(codes, byte_lengths(table["text"]))
+    return table.filter((sizes >= min(_ENOUGH_BYTES, _STRAY_SHARE * sizes.sum()))[codes])
 
 
 def read_labelled(

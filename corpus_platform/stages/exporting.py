@@ -80,8 +80,8 @@ def write_index(out: Output, *, spans: list[Span], export: str, width: int) -> S
     lengths = [
         numbers(span.files[packed.LENGTHS].column("tokens"))[slice(*span.rows)] for span in spans
     ]
-    for suffix, content in index_files(export, np.concatenate(lengths), width).items():
-        out.write(_name(suffix), content)
+    for suffix, chunks in index_files(export, lengths, width).items():
+        out.write_stream(_name(suffix), chunks)
     return {}
 
 

@@ -5,7 +5,6 @@ A lot is written as blocks of whole documents, and a file is a run of blocks.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -49,17 +48,22 @@ def write_blocks(out: Output, sizes: I64, limit: int, encode: Callable[[int, int
 
 def cut_files(lots: list[Receipt], limit: int) -> list[list[Span]]:
     """The spans that make up each file."""
-    blocks = [np.array(lot.stats["blocks"]) for lot in lots]
-    ends = [(offsets_of(own[:, 0]).tolist(), offsets_of(own[:, 1]).tolist()) for own in blocks]
-    places = [(lot, block) for lot, own in enumerate(blocks) for block in range(len(own))]
+    firsts = offsets_of(np.array([len(lot.stats["blocks"]) for lot in lots]))
+    blocks = np.concatenate([lot.stats["blocks"] for lot in lots])
+    sizes, rows = offsets_of(blocks[:, 0]), offsets_of(blocks[:, 1])
 
-    def span(lot: int, run: list[tuple[int, int]]) -> Span:
-        (sizes, rows), first, last = ends[lot], run[0][1], run[-1][1] + 1
-        return Span(lots[lot].files, (sizes[first], sizes[last]), (rows[first], rows[last]))
+    def span(lot: int, start: int, end: int) -> Span:
+        first, ends = firsts[lot], np.clip([start, end], firsts[lot], firsts[lot + 1])
+        return Span(
+            lots[lot].files, *(tuple((own[ends] - own[first]).tolist()) for own in (sizes, rows))
+        )
 
     return [
-        [span(lot, list(run)) for lot, run in groupby(places[a:b], lambda place: place[0])]
-        for a, b in spans_by_weight(np.concatenate(blocks)[:, 0], limit)
+        [
+            span(lot, start, end)
+            for lot in range(*np.searchsorted(firsts, [start + 1, end]) - (1, 0))
+        ]
+        for start, end in spans_by_weight(blocks[:, 0], limit)
     ]
 
 

@@ -1,18 +1,14 @@
 """The `models` stage."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import byte_lengths, categories, numbers
-from corpus_platform.core.errors import InputError
 from corpus_platform.core.settings import Resource
 from corpus_platform.quality.domains import DomainRules, train_classifier
-from corpus_platform.quality.grading import EXCERPT_BYTES, MIN_PER_CLASS, SHAPE_SIGNALS, Grader
+from corpus_platform.quality.grading import EXCERPT_BYTES, SHAPE_SIGNALS
 from corpus_platform.quality.labels import Label, in_force, read_labels
 from corpus_platform.quality.ngram import FoldedModel
 from corpus_platform.quality.settings import (
@@ -23,37 +19,59 @@ from corpus_platform.quality.settings import (
 )
 from corpus_platform.sources.discovery import find_files
 from corpus_platform.stages import examples
-from corpus_platform.stages.examples import EXAMPLES, Draw, gathered, sample_shards, shared_out
+from corpus_platform.stages.examples import (
+    EXAMPLES,
+    Draw,
+    by_language,
+    gathered,
+    sample_shards,
+    shared_out,
+    without_strays,
+)
+from corpus_platform.stages.graders import (
+    WEAK_LABEL_BYTES,
+    choose_examples,
+    collect_graders,
+    train_grader,
+)
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.pinning import is_pinned, pinned, slot_of
-from corpus_platform.stages.task import Stats, Task
+from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.inputs import identify_files
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt, Stored
 
 NGRAM, GRADER, DOMAINS = "language_model", "quality_classifier", "domain_classifier"
+_CHOSEN = "chosen_examples"
 DOMAIN_WEIGHTS = "weights.parquet"
 _REFERENCE_EXCERPT_BYTES = 1_000_000
-_ENOUGH_BYTES, _STRAY_SHARE = 200_000, 0.05
-_WEAK_LABEL_BYTES = 3_000_000
-# With this many labels of each kind, reference against raw text only adds noise.
-_LABELS_ALONE = 50
 # With fewer documents, a domain classifier learns nothing that the rules do not know.
 _MIN_DOMAIN_DOCUMENTS = 500
 _DOMAIN_EFFORT = 1_000_000
-_GRADER_COLUMNS = ["text", "language", *SHAPE_SIGNALS, "good"]
 
 
 def rounds(graph: Graph) -> Rounds:
     """The n-gram models and the classifiers. No threshold enters here."""
     if not (quality := graph.recipe.quality):
         return
+    wanted = []
     if quality.domains:
-        yield from _domain_classifier(graph, quality.domains)
+        wanted.append(_domain_classifier(graph, quality.domains))
     if quality.perplexity and quality.reference:
-        yield from _ngram_models(graph, quality.reference, quality.perplexity)
+        wanted.append(_ngram_models(graph, quality.reference, quality.perplexity))
     if quality.classifier and not quality.classifier.model:
-        yield from _grader(graph, quality, quality.classifier)
+        wanted.append(_grader(graph, quality, quality.classifier))
+    # Training takes one core for long, so all of it goes in one round.
+    training: list[Planned] = []
+    for own in wanted:
+        for tasks in own:
+            if any(isinstance(task, Task) and task.work in _TRAINERS for task in tasks):
+                training += tasks
+                break
+            yield tasks
+    yield training
+    for own in wanted:
+        yield from own
 
 
 def trained(graph: Graph, part: str) -> Receipt | None:
@@ -84,18 +102,6 @@ def _shards_of(graph: Graph, source: str) -> list[Shard]:
     return [shard for shard in graph.shards if shard.source == source]
 
 
-def _by_language(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
-    for language in sorted(set(table["language"].to_pylist()) - {"und"}):
-        yield language, table.filter(pc.equal(table["language"], language))
-
-
-def _without_strays(table: pa.Table) -> pa.Table:
-    """A few English pages in a Chinese reference must not become the judge of all English."""
-    codes, _ = categories(table["language"])
-    sizes = np.bincount(codes, byte_lengths(table["text"]))
-    return table.filter((sizes >= min(_ENOUGH_BYTES, _STRAY_SHARE * sizes.sum()))[codes])
-
-
 def _ngram_models(graph: Graph, reference: list[str], settings: PerplexitySettings) -> Rounds:
     def training() -> Rounds:
         pools = [_shards_of(graph, name) for name in reference]
@@ -110,8 +116,8 @@ def _ngram_models(graph: Graph, reference: list[str], settings: PerplexitySettin
 
 def train_ngrams(out: Output, *, samples: list[Stored], order: int, budget: int) -> Stats:
     languages = {}
-    table = _without_strays(gathered([file.table() for file in samples], budget))
-    for language, own in _by_language(table):
+    table = without_strays(gathered([file.table() for file in samples], budget))
+    for language, own in by_language(table):
         if model := FoldedModel.train(own["text"], order):
             out.write(language, model.to_bytes())
             size = pc.sum(pc.binary_length(own["text"])).as_py()
@@ -173,7 +179,7 @@ def _grader_training(
     ):
         prose = [n for n in names if graph.recipe.sources[n].domain not in ("code", "math")]
         pools = [_shards_of(graph, name) for name in prose]
-        draws = shared_out(graph, pools, _WEAK_LABEL_BYTES, Draw(EXCERPT_BYTES, signals=shape))
+        draws = shared_out(graph, pools, WEAK_LABEL_BYTES, Draw(EXCERPT_BYTES, signals=shape))
         weak[kind] = yield from sample_shards(graph, "+quality", draws)
     arguments = {
         "labelled": labelled,
@@ -182,77 +188,24 @@ def _grader_training(
         "model_ids": sorted(name for name, label in labels.items() if label.by == "model"),
         "weak": weak if all(weak.values()) else {},
     }
-    yield [Task(GRADER, train_graders, arguments)]
+    yield [Task(_CHOSEN, choose_examples, arguments)]
+    chosen = graph.receipt("models", _CHOSEN)
+    tasks = {
+        language: Task(f"{GRADER}-{language}", train_grader, {"examples": file})
+        for language, file in chosen.files.items()
+    }
+    yield list(tasks.values())
+    graders = {language: graph.receipt("models", task.part) for language, task in tasks.items()}
+    results = {
+        "files": {f"{n}.{name}": file for n in graders for name, file in graders[n].files.items()},
+        "languages": {n: graders[n].stats | chosen.stats["languages"][n] for n in graders},
+    }
+    yield [Task(GRADER, collect_graders, results)]
 
 
 def labels_of(labels: dict[str, Label], source: str) -> dict[str, Label]:
     """Those that may name a document of this source."""
     return {name: label for name, label in labels.items() if label.source in (source, None)}
-
-
-def train_graders(
-    out: Output,
-    *,
-    labelled: Stored | None,
-    reviewed: list[Stored],
-    good_ids: list[str],
-    model_ids: list[str],
-    weak: dict[str, list[Stored]],
-) -> Stats:
-    """A classifier for each language that has enough examples."""
-    parts = []
-    if reviewed:
-        table = pa.concat_tables(file.table() for file in reviewed).sort_by("ticket")
-        is_good, by_model = (
-            pc.is_in(table["id"], pa.array(ids, pa.string())) for ids in (good_ids, model_ids)
-        )
-        origins = pc.if_else(by_model, "model_labelled", "reviewed")
-        parts.append(_examples(table.append_column("good", is_good), origins))
-    if labelled:
-        parts.append(_examples(labelled.table(), "files"))
-    for kind, samples in weak.items():
-        table = _without_strays(gathered([file.table() for file in samples], _WEAK_LABEL_BYTES))
-        table = table.append_column("good", pa.repeat(kind == "good", len(table)))
-        parts.append(_examples(table, "reference_against_raw"))
-    languages: dict[str, Any] = {}
-    for language, own in _by_language(examples.distinct(pa.concat_tables(parts))) if parts else ():
-        chosen, from_labels = _chosen(own)
-        if _fewest(chosen) >= MIN_PER_CLASS:
-            grader, figures = Grader.train(chosen, numbers(chosen["good"]))
-            for name, table in grader.to_tables().items():
-                out.write_table(f"{language}.{name}", table)
-            origins = {
-                o["values"]: o["counts"] for o in chosen["origin"].value_counts().to_pylist()
-            }
-            languages[language] = figures | {"examples": origins, "from_labels": from_labels}
-    if labelled and not any("files" in found["examples"] for found in languages.values()):
-        good = pc.sum(labelled.column("good"), min_count=0).as_py()
-        raise InputError(
-            f"quality.classifier: the files hold {good:,} good and {(labelled.rows or 0) - good:,} "
-            f"bad texts, and a language needs {MIN_PER_CLASS} different ones of each. If their "
-            "labels are under another name than `label`, set `label_field`."
-        )
-    return {"languages": languages}
-
-
-def _examples(table: pa.Table, origin: Any) -> pa.Table:
-    origins = pa.repeat(origin, len(table)) if isinstance(origin, str) else origin
-    return table.select(_GRADER_COLUMNS).append_column("origin", origins)
-
-
-def _fewest(table: pa.Table) -> int:
-    good = int(numbers(table["good"]).sum())
-    return min(good, len(table) - good)
-
-
-def _chosen(table: pa.Table) -> tuple[pa.Table, bool]:
-    """The labelled examples; if they are few, with as many reference texts as raw ones."""
-    is_weak = numbers(pc.equal(table["origin"], "reference_against_raw"))
-    labelled, weak = table.filter(~is_weak), table.filter(is_weak)
-    if _fewest(labelled) >= _LABELS_ALONE or not _fewest(weak):
-        return labelled, True
-    sides = (weak.filter(pc.equal(weak["good"], good))[: _fewest(weak)] for good in (True, False))
-    return pa.concat_tables([labelled, *sides]), False
 
 
 def _domain_classifier(graph: Graph, settings: DomainSettings) -> Rounds:
@@ -291,6 +244,9 @@ def train_domains(out: Output, *, samples: list[Stored], rules: DomainRules, bud
     if classifier := train_classifier(rules, sample, effort):
         out.write_table(DOMAIN_WEIGHTS, classifier.to_table())
     return {"classes": classifier.classes if classifier else [], "documents": len(sample)}
+
+
+_TRAINERS = (train_domains, train_ngrams, train_grader)
 
 
 def summary(graph: Graph) -> dict[str, Any]:
