@@ -43,6 +43,26 @@ EXAMPLES = [
         "In this paper we show that patients with hypertension who underwent surgery "
         "had lower mortality. Our results support this study's design.",
     ),
+    (
+        "law",
+        "The invention relates to a latch. In one embodiment the latch comprises a plurality of "
+        "pins, wherein each pin has a spring, as those skilled in the art will see.",
+    ),
+    (
+        "finance",
+        "Operator: lines are in listen-only mode until the question-and-answer session. Our CFO "
+        "will give guidance for the full year. Net sales rose year over year, as did GAAP margins.",
+    ),
+    (
+        "papers",
+        "In this work we introduce a sparse solver. Our method outperforms prior work, and we "
+        "evaluate it on three datasets.",
+    ),
+    (
+        "books",
+        "She shook her head and leaned on the door. “My dear,” he muttered. She could not meet "
+        "his eyes, and he frowned into the silence.",
+    ),
     ("medical", "患者咳嗽兩週，症狀加重，醫生診斷為肺炎，建議口服藥物治療。"),
     (
         "finance",
