@@ -23,7 +23,6 @@ from corpus_platform.stages.screening import Screening, detects_domains
 def _detect(folder, **recipe):
     """Per undeclared source its documents' `source_id`, `chars` and `domain`; and the graph."""
     graph, tables = Graph.open(write_recipe(folder, **recipe)), defaultdict(list)
-    graph.store.create()
     load_kernels()
     Runner(graph, ProcessPool(1)).run("scores")
     for shard in (shard for shard in graph.shards if detects_domains(graph, shard)):

@@ -102,7 +102,6 @@ def speed(data, scratch):
         scratch, sources=corpus_sources(data, domains=False), quality={"reference": _REFERENCE}
     )
     graph = Graph.open(recipe)
-    graph.store.create()
     load_kernels()
     Runner(graph, ProcessPool(1)).run("scores")
     megabytes = sum(stats["bytes"] for _, stats in graph.stats("cleaned")) / 1e6
