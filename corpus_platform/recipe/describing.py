@@ -1,14 +1,42 @@
-"""What the settings' models say of themselves, for the reference and the schema."""
+"""What the settings' models say of themselves, for errors, the reference and the schema."""
 
 import ast
+import functools
 import inspect
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from corpus_platform.core.settings import Settings
+from corpus_platform.recipe.model import Recipe
+
+
+@functools.cache
+def places() -> dict[type[BaseModel], str]:
+    """Each model of a recipe, with the first key that holds it."""
+    found: dict[type[BaseModel], str] = {}
+
+    def visit(model: type[BaseModel], place: tuple[str, ...]) -> None:
+        found[model] = ".".join(place)
+        for name, field in model.model_fields.items():
+            is_named = get_origin(field.annotation) is dict
+            for inner in models_in(field.annotation):
+                if inner not in found:
+                    visit(inner, (*place, field.alias or name, *["<name>"] * is_named))
+
+    visit(Recipe, ())
+    return found
+
+
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    is_class = get_origin(annotation) is None and isinstance(annotation, type)
+    if is_class and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from models_in(argument)
 
 
 def meanings(model: type[BaseModel]) -> dict[str, str]:

@@ -12,6 +12,13 @@ from corpus_platform.core.errors import RecipeError
 MAX_BYTES = 4 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 500_000
+_STARTING = "`corpus init PATH` writes one for your data."
+# By a part of the parser's message.
+_HINTS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "alias": "Put quotes around a path that starts with `*`.",
+    "document start": f"Is this a recipe? {_STARTING}",
+}
 
 Place = tuple[str, ...]
 Overrides = Iterable[str] | Mapping[str, Any]
@@ -40,7 +47,9 @@ def read_document(path: Path, overrides: Overrides = ()) -> Document:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise RecipeError(f"Cannot read the recipe {path}: {error.strerror}.") from error
+        raise RecipeError(
+            f"Cannot read the recipe {path}: {error.strerror}. {_STARTING}"
+        ) from error
     if len(content) > MAX_BYTES:
         raise RecipeError(f"{path} is over {MAX_BYTES >> 20} MiB, so it is not a recipe.")
     values = _parse(content, document)
@@ -65,7 +74,7 @@ def _parse(content: bytes | str, document: Document) -> Any:
         marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
         lines = " to ".join(dict.fromkeys(str(mark.line + 1) for mark in marks))
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        hint = " Indent with spaces, not tabs." if "'\\t'" in cause else ""
+        hint = next((f" {hint}" for sign, hint in _HINTS.items() if sign in cause), "")
         raise RecipeError(f"{document.path}, line {lines}: invalid YAML: {cause}.{hint}") from error
     except yaml.reader.ReaderError as error:
         raise RecipeError(

@@ -12,8 +12,7 @@ from pydantic.fields import FieldInfo
 
 from corpus_platform.filtering.catalog import SIGNALS
 from corpus_platform.filtering.defaults import default_layers
-from corpus_platform.recipe.describing import meanings, one_line, plain_default
-from corpus_platform.recipe.explaining import models_in
+from corpus_platform.recipe.describing import meanings, models_in, one_line, places, plain_default
 from corpus_platform.recipe.model import Recipe
 
 _RECIPE = """\
@@ -76,35 +75,18 @@ English before Chinese where they differ. *Prose* is a source with a domain othe
 |---|---|---|---|---|
 """
 
-Places = dict[type[BaseModel], str]
-
 
 def pages() -> dict[str, str]:
     """`make docs` writes these, and a test holds them to the models."""
-    places = dict(_places(Recipe, (), set()))
-    sections = (line for model in places for line in _section(model, places))
+    sections = (line for model in places() for line in _section(model))
     return {
         "recipe.md": "\n".join([_RECIPE, *sections]),
         "signals.md": _SIGNALS + "".join(map(_signal, SIGNALS)),
     }
 
 
-def _places(
-    model: type[BaseModel], place: tuple[str, ...], seen: set[type]
-) -> Iterator[tuple[type[BaseModel], str]]:
-    """Each model, with the first key that holds it."""
-    seen.add(model)
-    yield model, ".".join(place)
-    for name, field in model.model_fields.items():
-        for inner in models_in(field.annotation):
-            if inner not in seen:
-                is_named = get_origin(field.annotation) is dict
-                own = (*place, field.alias or name, *["<name>"] * is_named)
-                yield from _places(inner, own, seen)
-
-
-def _section(model: type[BaseModel], places: Places) -> Iterator[str]:
-    heading = f"## `{places[model]}`" if places[model] else "## Top level"
+def _section(model: type[BaseModel]) -> Iterator[str]:
+    heading = f"## `{place}`" if (place := places()[model]) else "## Top level"
     yield from (heading, "", one_line(model.__doc__), "")
     yield from ("| Key | Default | Meaning |", "|---|---|---|")
     described = meanings(model)
@@ -112,7 +94,7 @@ def _section(model: type[BaseModel], places: Places) -> Iterator[str]:
         key = f"`{field.alias or name}`"
         meaning = described.get(name, "")
         if inner := next(models_in(field.annotation), None):
-            key = f"[{key}](#{re.sub('[.<>]', '', places[inner])})"
+            key = f"[{key}](#{re.sub('[.<>]', '', places()[inner])})"
             meaning = meaning or re.split(r"(?<=\.) ", one_line(inner.__doc__))[0]
         yield f"| {key} | {_default(field)} | {_meaning(field, meaning)} |"
     yield ""

@@ -1,9 +1,10 @@
 """A first recipe for the files at hand."""
 
+import glob
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import orjson
@@ -16,6 +17,7 @@ from corpus_platform.recipe.schema import schema_text
 from corpus_platform.sources.discovery import AnyFile, Finder
 from corpus_platform.sources.remote import is_url, without_secrets
 
+_MAX_FILE_SOURCES = 5
 # Hidden, so that a source in the same folder does not take it for data.
 _SCHEMA_FILE = ".recipe.schema.json"
 _HEAD = """\
@@ -30,7 +32,7 @@ sources:
 """
 _SOURCE = """\
   {name}:
-    path: {path}  # {files}
+    path: {path}  # {files}{exclude}
     # domain: news              # code, math, books, ...; undeclared prose gets the rules for web
     # level: raw                # or filtered, curated
     # license: CC-BY-4.0
@@ -61,8 +63,8 @@ def write_starter(
     folder = output.absolute().parent
     sources: dict[str, str] = {}
     blocks = [_HEAD.format(schema=_SCHEMA_FILE, name=_quoted(_as_name(folder.name)))]
-    for given in paths:
-        for path, files in _sources_under(str(given), folder).items():
+    for given in _as_globs(list(map(str, paths))):
+        for path, files in _sources_under(given, folder).items():
             parts = Path(without_secrets(path) if is_url(path) else os.path.normpath(folder / path))
             last = next(part for part in reversed(parts.parts) if "*" not in part)
             name = base = _as_name(last.split(".")[0])
@@ -73,12 +75,31 @@ def write_starter(
             sources[name] = path
             size = short_bytes(sum(file.size for file in files))
             extent = f"{len(files):,} file{'s' * (len(files) != 1)}, {size}"
+            exclude = (
+                _own_files(output)
+                if folder.resolve().is_relative_to((folder / path).resolve())
+                else ""
+            )
             blocks.append(
-                _SOURCE.format(name=_quoted(name), path=_quoted(sources[name]), files=extent)
+                _SOURCE.format(
+                    name=_quoted(name), path=_quoted(path), files=extent, exclude=exclude
+                )
             )
     write_atomically(output, "".join([*blocks, _TAIL]).encode())
     write_atomically(output.with_name(_SCHEMA_FILE), schema_text())
     return sources
+
+
+def _as_globs(paths: list[str]) -> Iterator[str]:
+    """A shell expands `data/*.jsonl` before we see it. A source for each file would not do."""
+    by_pattern: dict[str, list[str]] = {}
+    for path in paths:
+        pattern = str(Path(glob.escape(str(Path(path).parent))) / f"*{Path(path).suffix}")
+        by_pattern.setdefault(pattern, []).append(path)
+    for pattern, own in by_pattern.items():
+        are_files = len(own) > _MAX_FILE_SOURCES and all(map(os.path.isfile, own))
+        is_all = are_files and set(map(Path, own)) == set(map(Path, glob.glob(pattern)))  # noqa: PTH207
+        yield from [pattern] if is_all else own
 
 
 def _sources_under(given: str, folder: Path) -> dict[str, list[AnyFile]]:
@@ -94,6 +115,12 @@ def _sources_under(given: str, folder: Path) -> dict[str, list[AnyFile]]:
         own = path if is_one else path / file.name.split("/")[0]
         sources.setdefault(os.path.relpath(own, folder) if nearby else str(own), []).append(file)
     return sources
+
+
+def _own_files(recipe: Path) -> str:
+    """The line that keeps the recipe, its lock and its labels out of the source around them."""
+    names = (recipe.with_suffix(end).name for end in (recipe.suffix, ".lock", ".labels.jsonl"))
+    return f"\n    exclude: [{', '.join(_quoted(glob.escape(name)) for name in names)}]"
 
 
 def _as_name(text: str) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform.recipe.project import load_project
 from corpus_platform.recipe.reference import pages
@@ -61,11 +62,23 @@ def load(workspace, text, overrides=()):
         (SOURCES + "\tseed: 1", "line 4: invalid YAML"),
         (SOURCES + "seed: &a [*a]", "over the limit"),
         (SOURCES + "seed: " + "[" * 5000, "nested deeper"),
+        (SOURCES + "seq_len: 4096", "`seq_len`: unknown key. It belongs under "),
+        (SOURCES + "    seed: 1", "It belongs at the top level"),
+        (SOURCES + "tokenizer: gpt2", "such as {from: openai-community/gpt2}"),
+        (SOURCES + "language: zh", "the languages to keep are `languages`"),
+        (SOURCES + "rules: {chars: {min:50}}", "an ASCII colon and a space"),
+        (SOURCES + "rules: {chars: {min: many}}", "`rules.chars.min`: expected a valid number"),
+        (SOURCES + "rules: {digit_ratio: {max: 30}}", "at most 1. Did you mean 30%?"),
+        (SOURCES + "rules: {domains: {laws: {chars: false}}}", "domain. Did you mean `law`?"),
+        ("sources: [data]", "such as {news: data/news}"),
+        ("sources:\n  news：data", "an ASCII colon and a space"),
+        ("sources:\n  news: *.jsonl", "Put quotes around"),
+        ('{"text": "a"}\n{"text": "b"}', "`corpus init PATH` writes one"),
         ("name: x", "`sources`: this key is required"),
         ("", "a recipe is a mapping"),
         ("# 注释\n".encode("gbk") + SOURCES.encode(), "Save the recipe as UTF-8"),
     ],
-    ids=range(21),
+    ids=lambda text: None if len(text) < 80 else "long",
 )
 def test_an_error_names_the_place_and_the_cause(workspace, text, message):
     with pytest.raises(CorpusError) as error:
@@ -85,6 +98,33 @@ def test_a_recipe_as_people_type_it_equals_a_tidy_one(workspace):
     )
     for encoding in ("utf-8-sig", "utf-16"):
         assert load(workspace, typed.replace("\n", "\r\n").encode(encoding)) == tidy
+
+
+def test_a_bound_may_be_a_count_and_one_value_a_list(workspace):
+    typed = load(workspace, SOURCES + "rules: {chars: {max: 5K}}\ncleaning: {fold: width}")
+    assert typed == load(
+        workspace, SOURCES + "rules: {chars: {max: 5000}}\ncleaning: {fold: [width]}"
+    )
+
+
+def test_init_keeps_the_recipes_own_files_out_of_a_source_around_it(workspace):
+    workspace.write("a.jsonl", bilingual(2))
+    corpus_platform.init(workspace.folder, output=workspace.recipe)
+    workspace.write("recipe.labels.jsonl", "")
+    workspace.write("recipe.lock", '{"format": 1}')
+    assert workspace.build({"tokenizer": False}).checks == []
+
+
+def test_init_makes_one_source_of_a_glob_that_the_shell_expanded(workspace):
+    files = [workspace.write(f"news/{n}.jsonl", [english(n)]) for n in range(7)]
+    for given, expected in (
+        (files, ["news/*.jsonl"]),
+        (files[1:], [f"news/{n}.jsonl" for n in range(1, 7)]),
+    ):
+        sources = load_project(
+            corpus_platform.init(*given, output=workspace.recipe, force=True)
+        ).recipe.sources
+        assert [path for source in sources.values() for path in source.path] == expected
 
 
 def test_the_resolved_recipe_loads_as_itself(workspace):
