@@ -1,7 +1,6 @@
 """A recipe that has been read and checked, with the folder that its paths start from."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +10,12 @@ from corpus_platform.core.errors import RecipeError, suggest
 from corpus_platform.core.plugins import Plugin, Signal
 from corpus_platform.filtering.catalog import SIGNALS
 from corpus_platform.filtering.custom import custom_columns
-from corpus_platform.filtering.settings import RuleSet
 from corpus_platform.recipe.checks import check_names
 from corpus_platform.recipe.document import Document, Overrides, Place, read_document
 from corpus_platform.recipe.explaining import explain
 from corpus_platform.recipe.model import Recipe
 from corpus_platform.recipe.reserved import RESERVED
+from corpus_platform.recipe.rules import check_rules
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
         raise RecipeError(explain(error, document)) from error
     path = document.path.absolute()
     plugins, custom = _find_signals(recipe, document, path.parent)
-    _check_rules(recipe, document, [*SIGNALS, *custom])
+    check_rules(recipe, document, [*SIGNALS, *custom])
     _check_needs_tokenizer(recipe, document)
     _check_source_names(recipe, document)
     _check_sources(recipe, document, path.parent)
@@ -76,26 +75,6 @@ def _check_sources(recipe: Recipe, document: Document, folder: Path) -> None:
             errors.append(document.error(("sources", name, "reader"), str(error)))
     if errors:
         raise RecipeError("\n".join(errors))
-
-
-def _rule_sets(recipe: Recipe) -> Iterator[tuple[Place, RuleSet]]:
-    if rules := recipe.rules:
-        yield ("rules",), rules.model_extra or {}
-        yield from (
-            (("rules", "languages", name), found) for name, found in rules.languages.items()
-        )
-        yield from ((("rules", "domains", name), found) for name, found in rules.domains.items())
-    yield from (
-        (("sources", name, "rules"), source.rules) for name, source in recipe.sources.items()
-    )
-
-
-def _check_rules(recipe: Recipe, document: Document, signals: list[str]) -> None:
-    for place, rules in _rule_sets(recipe):
-        for name in rules:
-            if name not in signals:
-                cause = f"unknown signal. {suggest(name, signals)}"
-                raise RecipeError(document.error((*place, name), cause))
 
 
 def _check_source_names(recipe: Recipe, document: Document) -> None:
