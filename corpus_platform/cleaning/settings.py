@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from corpus_platform.core.settings import Settings
+from corpus_platform.core.settings import Settings, as_list
 
 
 class Change(IntFlag):
@@ -52,6 +52,6 @@ class CleaningSettings(Settings):
     """Squeeze runs of spaces and blank lines in prose."""
     remove_joiners: bool = False
     """Also remove U+200C and U+200D, which Persian spelling and emoji need."""
-    fold: list[Literal["width", "punctuation"]] = []
+    fold: Annotated[list[Literal["width", "punctuation"]], BeforeValidator(as_list)] = []
     """Write full-width letters and digits, or typographic and Chinese punctuation, as ASCII."""
     sentences: SentenceSettings = SentenceSettings()

@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from corpus_platform.core.settings import Label, Number, Settings, Share
+from corpus_platform.core.settings import Count, Label, Number, Settings, Share
 
 
 class Bounds(Settings):
     """Both ends are inclusive. `null` lifts an end that the defaults set."""
 
-    min: Number | None = None
-    max: Number | None = None
+    min: Number | Count | None = None
+    max: Number | Count | None = None
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
