@@ -27,9 +27,12 @@ def _detect(folder, **recipe):
     Runner(graph, ProcessPool(1)).run("scores")
     for shard in (shard for shard in graph.shards if detects_domains(graph, shard)):
         screening = Screening.of(graph, shard)
-        table = screening.table().select(["chars", "domain"])
-        ids = screening.records.column("source_id")
-        tables[shard.source].append(table.append_column("source_id", ids))
+        columns = {
+            "source_id": screening.records.column("source_id"),
+            "chars": screening.signals[0].column("chars"),
+            "domain": screening.table()["domain"],
+        }
+        tables[shard.source].append(pa.table(columns))
     return {name: pa.concat_tables(own).to_pylist() for name, own in tables.items()}, graph
 
 

@@ -16,6 +16,7 @@ _STARTING = "`corpus init PATH` writes one for your data."
 # By a part of the parser's message.
 _HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
+    "values are not allowed": "Check the indentation, and that a plain space follows each colon.",
     "alias": "Put quotes around a path that starts with `*`.",
     "document start": f"Is this a recipe? {_STARTING}",
 }
