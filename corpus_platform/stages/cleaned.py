@@ -33,7 +33,7 @@ def rounds(graph: Graph) -> Rounds:
             "models": models,
             "all_code": graph.recipe.sources[shard.source].domain == "code",
         }
-        return Task(shard.name, clean_shard, arguments)
+        return Task(shard.name, clean_shard, arguments, gpus=1 if models else 0)
 
     yield graph.per_shard(task)
 

@@ -19,7 +19,7 @@ from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
 from corpus_platform.text.units import split_units
 
-SIGNALS, FINGERPRINTS, SENTENCES = "signals.parquet", "fingerprints.parquet", "sentences.parquet"
+SIGNALS, FINGERPRINTS, SENTENCES = "signals.parquet", "fingerprints.arrow", "sentences.arrow"
 
 
 def rounds(graph: Graph) -> Rounds:
