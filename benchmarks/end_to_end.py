@@ -1,71 +1,121 @@
-"""MB per CPU-second from compressed JSONL to GPT-2 tokens, beside datatrove in the same run.
+"""Whole builds, beside datatrove and beside the floor: decompressing and parsing the same files.
 
-Both identify languages, apply Gopher-style rules, mask personal data, dedup by MinHash and
-tokenize. Ours also cleans, shuffles, packs, checks the rows and writes two exports, and its time
-includes imports, which the peer's leaves out.
+With the same stages, both identify languages, apply Gopher-style rules, mask personal data, dedup
+by MinHash and write GPT-2 tokens. Ours also cleans, shuffles, packs, checks the rows and writes two
+exports, and its time includes imports, which the peer's leaves out.
 """
 
-import statistics
-import tempfile
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
-from common import GPT2, arguments, build, corpus_sources, report, timed, write_recipe
+from common import GPT2, Timed, build, corpus_sources, timed, write_recipe
+from formats import beside_the_floor
 
-SETUPS = {
-    "same_stages": {"quality": False, "dedup": {"passages": False, "audit": False}},
-    "defaults": {},
+from corpus_platform.stages.table import STAGES
+from corpus_platform.store.store import Store
+from corpus_platform.tokenizing.files import find_tokenizer
+
+SAME_STAGES = {
+    "tokenizer": {"from": GPT2},
+    "quality": False,
+    "dedup": {"passages": False, "audit": False},
 }
 
 
-def measure(options, folder, settings, repeats):
-    sources = corpus_sources(options.data, domains=False)
-    runs = [
-        build(
-            write_recipe(folder / str(n), sources=sources, tokenizer={"from": GPT2}, **settings),
-            *("--workers", options.workers),
-        )
-        for n in range(repeats)
-    ]
-    funnel = runs[0].result["funnel"]
-    megabytes = funnel["bytes_in"] / 1e6
+def setups(data):
+    every_stage = {
+        "quality": {"reference": ["en_wiki", "zh_wiki"]},
+        "benchmarks": {path.name: {"path": str(path)} for path in sorted(data.glob("evals/*"))},
+        "export": ["jsonl", "parquet", "megatron"],
+    }
     return {
-        "input_mb": round(megabytes, 2),
-        "cpu_s": [round(run.cpu_s, 2) for run in runs],
-        "wall_s": [round(run.wall_s, 2) for run in runs],
-        "peak_mb": round(max(run.peak_mb for run in runs)),
-        "documents_out": funnel["documents_out"],
-        "mb_per_cpu_s": round(megabytes / statistics.median(run.cpu_s for run in runs), 2),
+        "the same stages": SAME_STAGES,
+        "the defaults, with GPT-2": {"tokenizer": {"from": GPT2}},
+        "every stage": every_stage,
     }
 
 
-def main():
-    parser = arguments(__doc__)
-    parser.add_argument("--peer-python", help="an environment with datatrove; see the peer script")
-    parser.add_argument("--lid-model", help="lid.176.ftz, for the peer")
-    parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        # The first run compiles kernels and downloads the tokenizer, once per machine.
-        measure(options, scratch / "first", {}, 1)
-        figures = {
-            name: measure(options, scratch / name, settings, options.repeats)
-            for name, settings in SETUPS.items()
+@dataclass
+class Measured:
+    run: Timed
+    stages: dict[str, float]
+    """CPU-seconds, from the receipts."""
+
+    @property
+    def megabytes(self):
+        return self.run.result["funnel"]["bytes_in"] / 1e6
+
+
+def stage_seconds(recipe):
+    store, seconds = Store.open(recipe.with_name(".corpus")), {}
+    for stage in STAGES:
+        keys = [path.name for path in Path(store.root).glob(f"stages/{stage.name}/*")]
+        if keys:
+            seconds[stage.name] = sum(own.cpu_seconds for own in store.receipts(stage.name, keys))
+    return seconds
+
+
+def measure(folder, sources, settings, workers, repeats):
+    """The median of some builds from nothing."""
+    found = []
+    for _ in range(repeats):
+        recipe = write_recipe(folder / "build", sources=sources, **settings)
+        found.append(Measured(build(recipe, "--workers", workers), stage_seconds(recipe)))
+        shutil.rmtree(recipe.parent)
+    return sorted(found, key=lambda each: each.run.cpu_s)[(repeats - 1) // 2]
+
+
+def datatrove(options, scratch):
+    return timed(
+        options.peer_python,
+        options.data.parent / "peers" / "datatrove_e2e.py",
+        *(options.data / "corpus", scratch / "peer", options.workers),
+        *("--lid-model", options.lid_model),
+    ).result
+
+
+def floor_seconds(sources):
+    paths = [path for own in sources.values() for path in Path(own["path"]).glob("*.jsonl.zst")]
+    return beside_the_floor(paths)["parse"]
+
+
+def builds(options, scratch, generated):
+    """Yields the table of builds, and the table of their stages."""
+    corpus, found = corpus_sources(options.data, domains=False), {}
+    # It is downloaded once per machine.
+    find_tokenizer(GPT2, scratch)
+    for name, settings in setups(options.data).items():
+        repeats = options.repeats if settings is SAME_STAGES else 1
+        found[name] = measure(scratch, corpus, settings, options.workers, repeats)
+    floors = dict.fromkeys(found, floor_seconds(corpus))
+    name = "the same stages, on generated text"
+    found[name] = measure(scratch, generated(), SAME_STAGES, options.workers, 1)
+    floors[name] = floor_seconds(generated())
+    peer = datatrove(options, scratch) if options.datatrove else None
+    rows = [
+        {
+            "": f"Ours: {name}",
+            "MB": own.megabytes,
+            "CPU-s": own.run.cpu_s,
+            "Wall s": own.run.wall_s,
+            "MB per CPU-s": own.megabytes / own.run.cpu_s,
+            "Times datatrove": peer and "generated" not in name and peer["cpu_s"] / own.run.cpu_s,
+            "Floor, CPU-s": floors[name],
+            "Largest process, MB": own.run.peak_mb,
+            "Documents kept": own.run.result["funnel"]["documents_out"],
         }
-        if options.peer_python:
-            peer = timed(
-                options.peer_python,
-                options.data.parent / "peers" / "datatrove_e2e.py",
-                *(options.data / "corpus", scratch / "peer", options.workers),
-                *("--lid-model", options.lid_model),
-            ).result
-            speed = peer["input_mb"] / peer["cpu_s"]
-            for own in figures.values():
-                own["times_datatrove"] = round(own["mb_per_cpu_s"] / speed, 1)
-            figures["datatrove"] = peer | {"mb_per_cpu_s": round(speed, 3)}
-    report(**figures)
-
-
-if __name__ == "__main__":
-    main()
+        for name, own in found.items()
+    ]
+    if peer:
+        speed = peer["input_mb"] / peer["cpu_s"]
+        figures = [peer[key] for key in ("input_mb", "cpu_s", "wall_s")] + [speed, 1, None]
+        figures += [peer["peak_rss_mb"], peer["docs_out"]]
+        rows.append(dict(zip(rows[0], ["datatrove", *figures], strict=True)))
+    yield rows
+    for own in found.values():
+        own.stages["start-up and planning"] = own.run.cpu_s - sum(own.stages.values())
+    yield [
+        {"CPU-s": stage} | {name: own.stages.get(stage) for name, own in found.items()}
+        for stage in found["every stage"].stages
+    ]

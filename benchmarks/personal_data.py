@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 
 import pyarrow as pa
-from common import arguments, read_folder, read_records, report, timed
+from common import arguments, read_folder, read_records, report
 
 from corpus_platform.cleaning.pii.checksums import has_card_issuer
 from corpus_platform.cleaning.pii.finder import Finder
@@ -15,16 +15,6 @@ from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.core.arrays import TEXT, text_batches, text_buffers
 
 _FULL_WIDTH = {ord(digit): ord(digit) + 0xFEE0 for digit in "0123456789"}
-_PEER = """
-import json, pathlib, sys, time, zstandard
-from datatrove.pipeline.formatters import PIIFormatter
-paths = sorted(pathlib.Path(sys.argv[1]).glob("*/*.jsonl.zst"))
-texts = [json.loads(line)["text"] for path in paths for line in zstandard.open(path, "rt")][::4]
-formatter, started = PIIFormatter(), time.process_time()
-for text in texts:
-    formatter.format(text)
-print(round(sum(len(text.encode()) for text in texts) / 1e6 / (time.process_time() - started)))
-"""
 
 
 def groups(label, value):
@@ -74,7 +64,6 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--show", nargs="+", metavar="FOLDER", help="print the finds of these")
     parser.add_argument("--name-model", help="also measure the recall of this NER model")
-    parser.add_argument("--peer", help="a Python that has datatrove, to time it too")
     options = parser.parse_args()
     find, settings = Finder(), PiiSettings()
     labelled = read_records(options.data / "labels/pii/en_presidio.jsonl.zst")
@@ -106,8 +95,6 @@ def main():
         recall_in_full_width=recall(labelled, find, lambda value: value.translate(_FULL_WIDTH)),
         finds={name: " ".join(f"{k}={n}" for k, n in own.items()) for name, own in counts.items()},
         mb_per_cpu_s={part: round(sizes[part] / seconds[part]) for part in sizes},
-        datatrove_mb_per_cpu_s=options.peer
-        and timed(options.peer, "-c", _PEER, options.data / "corpus").result,
     )
 
 

@@ -30,16 +30,7 @@ U8Matrix = Annotated[NDArray[np.uint8], "uint8", 2]
 I64Matrix = Annotated[NDArray[np.int64], "int64", 2]
 
 # The kernels that nearly every build runs. The others compile when they are first called.
-_EVERYDAY_FOLDERS = (
-    "cleaning",
-    "core",
-    "dedup",
-    "exports",
-    "filtering",
-    "mixing",
-    "packing",
-    "text",
-)
+_EVERYDAY_FOLDERS = "cleaning core dedup exports filtering mixing packing sources text".split()
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 P = ParamSpec("P")
@@ -77,7 +68,7 @@ class Kernel(Generic[P, R]):
 
     @functools.cached_property
     def dispatcher(self) -> Any:
-        if not self.path.exists() and self.function.__module__ in _everyday_modules():
+        if not self.path.exists() and self.function.__module__ in _modules(everything=False):
             compile_together(everyday_compilations())
         dispatcher = self._new_dispatcher()
         if not machine_code.load(dispatcher, self.path):
@@ -119,23 +110,27 @@ def _numba_type(hint: Any) -> Any:
 
 
 @functools.cache
-def _everyday_modules() -> list[str]:
-    """The longest first, so that no process is left compiling one alone at the end."""
+def _modules(*, everything: bool) -> list[str]:
+    """Those with kernels; the longest first, so that no process is left compiling one alone."""
     package = machine_code.PACKAGE
-    paths = (path for name in _EVERYDAY_FOLDERS for path in (package / name).rglob("*.py"))
-    sources = {path.relative_to(package.parent): path.read_bytes() for path in paths}
-    ranked = sorted(sources, key=lambda path: -sources[path].count(b"\n@"))
-    return [".".join(p.with_suffix("").parts) for p in ranked if b"\n@kernel" in sources[p]]
+    folders = [package] if everything else [package / name for name in _EVERYDAY_FOLDERS]
+    sources = {path: path.read_bytes() for folder in folders for path in folder.rglob("*.py")}
+    ranked = sorted(sources, key=lambda path: (-sources[path].count(b"\n@"), path))
+    return [
+        ".".join(path.relative_to(package.parent).with_suffix("").parts)
+        for path in ranked
+        if b"\n@kernel" in sources[path]
+    ]
 
 
-def _everyday_kernels() -> list[Kernel[..., Any]]:
-    modules = [importlib.import_module(name).__name__ for name in _everyday_modules()]
+def _kernels(*, everything: bool) -> list[Kernel[..., Any]]:
+    modules = [importlib.import_module(name).__name__ for name in _modules(everything=everything)]
     return [each for name in modules for each in _KERNELS if each.function.__module__ == name]
 
 
 def everyday_compilations() -> dict[Path, Callable[[], Any]]:
     """The file of each, and what makes it."""
-    return {each.path: each.compile for each in _everyday_kernels()}
+    return {each.path: each.compile for each in _kernels(everything=False)}
 
 
 def kernels_are_compiled() -> bool:
@@ -143,7 +138,7 @@ def kernels_are_compiled() -> bool:
     return any(machine_code.cache_folder().glob("*.code"))
 
 
-def load_kernels() -> None:
-    """Load the kernels that nearly every build runs. The first time, compile them."""
-    for each in _everyday_kernels():
+def load_kernels(*, everything: bool = False) -> None:
+    """Load the kernels that nearly every build runs, or all. The first time, compile them."""
+    for each in _kernels(everything=everything):
         _ = each.dispatcher
