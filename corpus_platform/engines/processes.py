@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from corpus_platform.core.compiled import load_kernels
+from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
 
 T = TypeVar("T")
@@ -149,6 +150,7 @@ def _serve(pipe: Connection, parent: int, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Collections would walk, and so copy, all that the fork inherited.
     gc.freeze()
+    reuse_freed_memory()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     tempfile.tempdir = scratch
