@@ -1,18 +1,18 @@
 """Orders on the whole corpus, checked from the released files; or the speed of planning."""
 
 import bisect
-import json
+import math
 import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from common import GPT2, arguments, build, corpus_sources, report, write_recipe
+from common import GPT2, arguments, corpus_sources, report, write_recipe
 
 import corpus_platform
 from corpus_platform.packing.layout import Shuffle, best_fit
+from corpus_platform.stages import drawing, hands, ordering
 
 BILINGUAL = {"weights": {"code": "15%", "rest": "85%"}, "languages": {"zh": "45%", "rest": "55%"}}
 ORDERS = {
@@ -36,10 +36,9 @@ def fewest_rows(lengths, seq_len):
 
 
 def check(recipe, order):
-    result = build(recipe, "--workers", 1, "--set", f"mix={json.dumps(order)}").result
-    folder = Path(result["release"])
-    config = json.loads((folder / "dataset_config.json").read_text())
-    mix, seq_len = json.loads((folder / "report.json").read_text())["mix"], config["seq_len"]
+    release = corpus_platform.build(recipe, overrides={"mix": order}, workers=1)
+    folder, config = release.path, release.config
+    mix, seq_len = release.report["mix"], config["seq_len"]
     sql = "select id, domain, language, tokens, drawn_tokens from documents where uses > 0"
     ledger = {
         row["id"]: row for row in corpus_platform.query(recipe, sql, overrides={"mix": order})
@@ -79,7 +78,7 @@ def check(recipe, order):
         for (_, domain), n in stretches.items()
     )
     return {
-        "ran": [stage for stage, count in result["tasks"].items() if count["ran"]],
+        "ran": [stage for stage, count in release.tasks.items() if count["ran"]],
         "tokens": total,
         "tokens_in_equal_tokens_out": delivered
         == {n: r["drawn_tokens"] for n, r in ledger.items()},
@@ -96,23 +95,35 @@ def check(recipe, order):
     }
 
 
-def planning_seconds(copies):
+def planning(copies):
+    """10 million draws, by pile as a build lays them out, against the rows of all at once."""
     random, count = np.random.default_rng(0), 10_000_002 // copies
     lengths = np.tile(random.lognormal(6.2, 1.2, count).astype(np.int64) + 1, copies)
     positions = (np.arange(copies)[:, None] + random.random(count)).ravel() / copies
-    shuffle = Shuffle(positions, random.integers(0, 30, len(lengths)), copies)
-    best_fit(lengths[:100], 2048, 0)
-    started = time.perf_counter()
-    best_fit(lengths, 2048, 0, shuffle)
-    return round(time.perf_counter() - started, 2)
+    strata = random.integers(0, 30, len(lengths))
+    piles = math.ceil((len(lengths) + lengths.sum() / 2048) / ordering.PILE_PIECES)
+    members = [np.flatnonzero(np.arange(len(lengths)) % count % piles == n) for n in range(piles)]
+    fewest = len(best_fit(lengths, 2048, 0).row_offsets) - 1
+    started, rows = time.process_time(), 0
+    for own in members:
+        layout = best_fit(lengths[own], 2048, 0, Shuffle(positions[own], strata[own], copies))
+        rows += len(layout.row_offsets) - 1
+    seconds = round(time.process_time() - started, 2)
+    return {"cpu_s": seconds, "extra_rows_percent": round(100 * (rows / fewest - 1), 3)}
 
 
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--planning", action="store_true", help="time the planning instead")
+    parser.add_argument(
+        "--partitioned", action="store_true", help="with limits so low that the corpus is large"
+    )
     options = parser.parse_args()
+    if options.partitioned:
+        drawing.SECTION_DOCUMENTS, drawing.MAX_BUNDLES = 5000, 2000
+        ordering.PILE_PIECES, hands.HAND_BYTES = 15_000, 16_000_000
     if options.planning:
-        return report(once=planning_seconds(1), three_epochs=planning_seconds(3))
+        return report(once=planning(1), three_epochs=planning(3))
     with tempfile.TemporaryDirectory() as scratch:
         recipe = write_recipe(
             scratch,

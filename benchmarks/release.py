@@ -3,7 +3,6 @@
 import hashlib
 import json
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
 import datasets
@@ -11,19 +10,12 @@ import sentencepiece
 from common import arguments, build, corpus_sources, read_folder, report, write_recipe
 
 import corpus_platform
+from corpus_platform_tests.workspace import unpack
 
 
 def decoded_documents(rows, config, folder):
-    pieces = defaultdict(dict)
-    for row in rows:
-        start = 0
-        for length, name, offset in zip(
-            row["seq_lengths"], row["doc_ids"], row["doc_offsets"], strict=True
-        ):
-            pieces[name][offset] = row["input_ids"][start : (start := start + length)]
     model = sentencepiece.SentencePieceProcessor(str(folder / "tokenizer" / "tokenizer.model"))
-    for name, parts in pieces.items():
-        *ids, last = (token for offset in sorted(parts) for token in parts[offset])
+    for name, (*ids, last) in unpack(rows).items():
         yield name, model.decode(ids) if last == config["eos_id"] else None
 
 

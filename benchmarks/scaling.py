@@ -93,9 +93,11 @@ def recipe_for(case, folder):
         "web": {"path": [str(path) for path in CASES[case](folder)]},
     }
     if case == "50MB-document":
-        # The rules and cuts for web pages would drop it before the later stages see it.
-        sources["book"] = {"path": sources["web"]["path"].pop(0), "domain": "books"}
-        sources["book"] |= {"level": "curated", "rules": False}
+        sources["book"] = {
+            "path": sources["web"]["path"].pop(0),
+            "domain": "books",
+            "level": "curated",
+        }
     return write_recipe(folder / case, sources=sources, quality={"reference": ["reference"]})
 
 

@@ -30,6 +30,7 @@ def encode_parquet(groups: Iterable[pa.Table]) -> Iterator[bytes]:
         use_dictionary=False,
         write_statistics=False,
         write_batch_size=1 << 16,
+        data_page_size=1 << 18,
     ) as writer:
         for rows in groups:
             writer.write_table(rows.cast(_SCHEMA), len(rows))

@@ -13,8 +13,8 @@ from corpus_platform.core.shuffling import enumerate_repeats, group_by, ranks, s
 
 # Steps of this size spread any number of pieces evenly over [0, 1).
 _GOLDEN_STEP = (math.sqrt(5) - 1) / 2
-# Keeping repeats apart may cost this share of rows, or two rows.
-_MAX_EXTRA_ROWS = 0.005
+# Keeping repeats apart may cost this share of rows, or two rows. Packing by pile adds a little.
+_MAX_EXTRA_ROWS = 0.0045
 
 
 @dataclass(frozen=True)
