@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         sweep,
     )
     from corpus_platform.api.retrieval import leaks, search
+    from corpus_platform.api.rewrites import rewrite
     from corpus_platform.core.errors import CorpusError
     from corpus_platform.core.plugins import Signal
     from corpus_platform.recipe.schema import schema
@@ -81,6 +82,7 @@ __all__ = [
     "retrain",
     "review",
     "review_summary",
+    "rewrite",
     "rollback",
     "schema",
     "search",
@@ -97,6 +99,7 @@ _NAMES = {
     "api.labels": "review review_summary label calibrate",
     "api.questions": "query query_batches explain explain_rows explain_step preview sweep",
     "api.retrieval": "search leaks",
+    "api.rewrites": "rewrite",
     "core.errors": "CorpusError",
     "core.plugins": "Signal",
     "recipe.schema": "schema",
