@@ -137,6 +137,8 @@ def measure(case, folder, workers):
         run = build(recipe, "--workers", workers)
         funnel = json.loads(Path(run.result["release"], "report.json").read_text())["funnel"]
         megabytes = funnel["bytes_in"] / 1e6
+        found = accounts(recipe, megabytes)
+        training = sum(found["stages"][name]["cpu_ms_per_mb"] for name in ("models", "tokenizer"))
         return {
             "mb": round(megabytes),
             "documents": funnel["documents_in"],
@@ -145,8 +147,9 @@ def measure(case, folder, workers):
             "wall_s": round(run.wall_s, 1),
             "cpu_s": round(run.cpu_s, 1),
             "cpu_ms_per_mb": round(1000 * run.cpu_s / megabytes, 1),
+            "cpu_ms_per_mb_without_training": round(1000 * run.cpu_s / megabytes - training, 1),
             "largest_process_mb": round(run.peak_mb),
-            **accounts(recipe, megabytes),
+            **found,
         }
     finally:
         shutil.rmtree(recipe.parent)

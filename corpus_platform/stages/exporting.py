@@ -1,10 +1,11 @@
 """The data files of a release, in each format that the recipe asks for."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpus_platform.core.arrays import byte_lengths, constant, numbers, replace_rows, whole
 from corpus_platform.exports.jsonl import FIELDS, LINE_OVERHEAD, encode_jsonl
@@ -20,6 +21,9 @@ from corpus_platform.stages.tokens import Tokenizer, read_tokens, token_inputs, 
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored, side_by_side
 from corpus_platform.tokenizing.encoding import reference_codec
+
+# Ids are decoded so many at a time, after so many others, since one may finish what they began.
+_DECODED_IDS, _CONTEXT_IDS = 100_000, 1000
 
 # By path in the release.
 Files = dict[str, Stored]
@@ -145,11 +149,21 @@ def _drawn_text(
     for place, draw in zip(places.tolist(), draws.take(places).to_pylist(), strict=True):
         ids = np.frombuffer(tokens[draw["row"]].as_buffer(), f"<u{inputs['width']}")
         start, end = (
-            len(decode(ids[:count].tolist()).rstrip("\ufffd")) if count < len(ids) else None
+            characters_in(ids[:count], decode) if count < len(ids) else None
             for count in (draw["start"], draw["end"])
         )
         parts.append(texts[place].as_py()[start:end])
     return replace_rows(whole(texts), places, parts)
+
+
+def characters_in(ids: NDArray[Any], decode: Callable[[list[int]], str]) -> int:
+    """How many they complete. Decoding a whole book at once would take gigabytes."""
+
+    def count(start: int, end: int) -> int:
+        return len(decode(ids[max(0, start - _CONTEXT_IDS) : end].tolist()).rstrip("\ufffd"))
+
+    starts = range(0, len(ids), _DECODED_IDS)
+    return sum(count(start, start + _DECODED_IDS) - count(start, start) for start in starts)
 
 
 def write_documents(out: Output, *, lot: Lot, block_bytes: int) -> Stats:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from corpus_platform import CorpusError
+from corpus_platform.stages import exporting
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.tokenizing.test_tokenizers import VERBATIM, byte_level_tokenizer
 from corpus_platform_tests.workspace import packed_rows, released_documents, unpack
@@ -88,3 +89,17 @@ def test_another_parquet_reader_gets_the_same_ids(workspace):
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         found = database.execute("select input_ids from read_parquet(?)", [str(path)]).fetchall()
     assert found == [(row["input_ids"],) for row in packed_rows(release)]
+
+
+@pytest.mark.parametrize("step", [1, 2, 7, 1000])
+def test_characters_are_counted_alike_in_steps_that_cut_through_them(monkeypatch, step):
+    monkeypatch.setattr(exporting, "_DECODED_IDS", step)
+    monkeypatch.setattr(exporting, "_CONTEXT_IDS", 8)
+    data = "a中文 é😀字".encode() * 3
+
+    def decode(ids):
+        return bytes(ids).decode(errors="replace")
+
+    for end in range(len(data)):
+        found = exporting.characters_in(np.frombuffer(data[:end], np.uint8), decode)
+        assert found == len(data[:end].decode(errors="ignore"))
