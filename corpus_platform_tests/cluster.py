@@ -15,7 +15,14 @@ from pathlib import Path
 
 HEAD = "10.213.0.1"
 ADDRESS = f"{HEAD}:6379"
-_RAY = [str(Path(sys.executable).with_name("ray")), "start", "--block", "--disable-usage-stats"]
+# `ray start`, but told its address. It would look up the route to a public name server for it.
+_RAY = """
+import sys, ray.scripts.scripts
+address = sys.argv.pop(1)
+ray._private.services.get_node_ip_address = lambda *_: address
+sys.argv += [f"--node-ip-address={address}", "--block", "--disable-usage-stats"]
+ray.scripts.scripts.main()
+"""
 _READY = "Ray runtime started"
 
 
@@ -83,7 +90,8 @@ class Machine:
 
     def kill(self):
         self._process.kill()
-        self._process.communicate()
+        self._process.wait()
+        self._process.stdout.close()
 
 
 class Cluster:
@@ -98,11 +106,11 @@ class Cluster:
             self._home = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray"))
             # Without this file, Ray asks the metadata services which cloud it is in.
             Path(self._home, "ray_bootstrap_config.yaml").write_text("{}")
-            options = ["--head", f"--node-ip-address={HEAD}", "--num-cpus=0"]
+            options = ["--head", "--num-cpus=0"]
             options += ["--include-dashboard=false", f"--temp-dir={self._home}"]
             # So that a lost node is noticed in seconds.
             hasty = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "500"}
-            head = Machine([], _start(options), hasty | {"HOME": self._home})
+            head = Machine([], _start(HEAD, options), hasty | {"HOME": self._home})
             stack.callback(head.kill)
             head.wait_until_up()
             self._stack = stack.pop_all()
@@ -121,8 +129,8 @@ class Cluster:
         hide = [
             f"mount -t tmpfs none {shlex.quote(str(own))}" for own in (self._hidden, self._home)
         ]
-        options = [f"--address={ADDRESS}", f"--node-ip-address={address}"]
-        script = "\n".join([*hide, _start([*options, "--num-cpus=1", f"--num-gpus={gpus}"])])
+        options = [f"--address={ADDRESS}", "--num-cpus=1", f"--num-gpus={gpus}"]
+        script = "\n".join([*hide, _start(address, options)])
         private = dict.fromkeys(("HOME", "TMPDIR", "XDG_CACHE_HOME"), str(self._hidden))
         environment = self._environment | private | {"NODE": str(self._nodes)} | environment
         node = Machine(["ip", "netns", "exec", name], script, environment)
@@ -130,5 +138,6 @@ class Cluster:
         return node
 
 
-def _start(options):
-    return shlex.join([*_RAY, "--object-store-memory=100000000", *options])
+def _start(address, options):
+    command = [sys.executable, "-c", _RAY, address, "start", "--object-store-memory=100000000"]
+    return shlex.join([*command, *options])

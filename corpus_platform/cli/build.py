@@ -2,7 +2,10 @@
 
 import os
 import signal
+import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
@@ -52,8 +55,9 @@ def retrain(recipe: RecipePath, json: Json = False, **options: Unpack[Building])
     _run(recipe, json, retrain=True, **options)
 
 
-def stop_soon_on_ctrl_c() -> None:
-    """A build is safe to kill at any moment, so tidying up gets only a moment."""
+@contextmanager
+def while_building() -> Iterator[None]:
+    """A build is safe to kill at any moment, so after Ctrl-C tidying up gets only a moment."""
 
     def interrupt(*_: object) -> None:
         deadline = threading.Timer(_TIDYING_SECONDS, os._exit, [_INTERRUPTED_EXIT])
@@ -64,14 +68,17 @@ def stop_soon_on_ctrl_c() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
+    # Ray and plug-ins print, and standard output is for data.
+    with redirect_stdout(sys.stderr):
+        yield
 
 
 def _run(recipe: RecipePath, json: bool, smoke: bool = False, **options: Any) -> None:
-    stop_soon_on_ctrl_c()
-    if os.environ.get("DAGSTER_HOME") and not smoke:
-        release = _build_as_run(recipe, **options)
-    else:
-        release = _build(recipe, smoke=smoke, **options)
+    with while_building():
+        if os.environ.get("DAGSTER_HOME") and not smoke:
+            release = _build_as_run(recipe, **options)
+        else:
+            release = _build(recipe, smoke=smoke, **options)
     if json:
         _show_json(release, smoke)
     else:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.build import Building, stop_soon_on_ctrl_c
+from corpus_platform.cli.build import Building, while_building
 from corpus_platform.cli.options import Json, RecipePath
 from corpus_platform.cli.terminal import show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
@@ -32,16 +32,16 @@ def compare(
     """Set vocabulary sizes and outside tokenizers side by side, on the recipe's mix."""
     from corpus_platform.cli.progress import Progress
 
-    stop_soon_on_ctrl_c()
-    result = corpus_platform.compare_tokenizers(
-        recipe,
-        sizes=sizes and re.findall(r"(?:[^\s,，]|,(?=\d{3}(?![\dKk])))+", " ".join(sizes)),
-        others=others or (),
-        hidden_size=hidden_size,
-        observer=Progress(),
-        isolate=True,
-        **where,
-    )
+    with while_building():
+        result = corpus_platform.compare_tokenizers(
+            recipe,
+            sizes=sizes and re.findall(r"(?:[^\s,，]|,(?=\d{3}(?![\dKk])))+", " ".join(sizes)),
+            others=others or (),
+            hidden_size=hidden_size,
+            observer=Progress(),
+            isolate=True,
+            **where,
+        )
     if json:
         show_json(result)
         return

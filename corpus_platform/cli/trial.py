@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypedDict, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.build import Building, stop_soon_on_ctrl_c
+from corpus_platform.cli.build import Building, while_building
 from corpus_platform.cli.options import Among, Json, RecipePath, Target, Where
 from corpus_platform.cli.terminal import cell, say, show, show_json, show_table
 from corpus_platform.core.errors import CorpusError
@@ -65,9 +65,9 @@ def ablate(
     **options: Unpack[Ablating],
 ) -> None:
     """Build variants of a recipe, train on each with several seeds, and compare them."""
-    stop_soon_on_ctrl_c()
     changes = {variant: _words(variant) for variant in variants}
-    result = corpus_platform.ablate(recipe, changes, seeds=seeds, tell=say, **options)
+    with while_building():
+        result = corpus_platform.ablate(recipe, changes, seeds=seeds, tell=say, **options)
     (show_json if json else _show_ablation)(result)
 
 

@@ -5,7 +5,7 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,17 +23,16 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 @contextmanager
 def session(address: str | None, cpus: int | None) -> Iterator[dict[str, str]]:
     """Yields the variables that workers must set. A caller's own session is used and left open."""
-    with variables(_STAY_INSIDE):
-        import ray
+    with ExitStack() as stack:
+        with variables(_STAY_INSIDE):
+            import ray
 
-        if ray.is_initialized():
-            yield {}
-            return
-        with tempfile.TemporaryDirectory(prefix="corpus-ray-") as home:
-            try:
-                yield _join(address) if address else _start(cpus, Path(home))
-            finally:
-                ray.shutdown()
+            environment = {}
+            if not ray.is_initialized():
+                home = stack.enter_context(tempfile.TemporaryDirectory(prefix="corpus-ray-"))
+                stack.callback(ray.shutdown)
+                environment = _join(address) if address else _start(cpus, Path(home))
+        yield environment
 
 
 def _join(address: str) -> dict[str, str]:

@@ -37,7 +37,7 @@ class Options:
         return {
             "CORPUS_RECIPE": str(self.recipe),
             "CORPUS_SET": json.dumps(self.overrides),
-            "CORPUS_STORE": self.store or "",
+            "CORPUS_STORE": str(self.store or ""),
             "CORPUS_LOCK": str(self.lock or ""),
             "CORPUS_WORKERS": str(self.workers or ""),
             "CORPUS_ENGINE": self.engine or ("ray" if self.address else ""),

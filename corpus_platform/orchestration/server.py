@@ -1,11 +1,13 @@
 """Starting Dagster's web server and daemon on a recipe."""
 
+import json
 import os
 import socket
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import yaml
 
@@ -13,6 +15,7 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.s3 import S3Path
 from corpus_platform.orchestration.environment import UI_URL, Options
+from corpus_platform.recipe.document import Overrides, override_pairs
 from corpus_platform.stages.engines import open_engine
 from corpus_platform.stages.graph import Graph
 
@@ -46,9 +49,9 @@ class Server:
     def url(self) -> str:
         return f"http://{_HOST}:{self.port}"
 
-    def run(self) -> NoReturn:
-        """Takes this process's place, so that signals reach Dagster itself."""
-        environment = {
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
             UI_URL: self.url,
             "PYTHONWARNINGS": "ignore",
             **os.environ,
@@ -56,14 +59,32 @@ class Server:
             "DAGSTER_HOME": str(self.home),
             "DAGSTER_DISABLE_TELEMETRY": "1",
         }
+
+    @property
+    def command(self) -> list[str]:
         workspace = Path(__file__).with_name("workspace.yaml")
         command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(workspace)]
         command += ["--host", _HOST, "--port", str(self.port)]
-        command += ["--log-level", "warning", "--code-server-log-level", "warning"]
+        return [*command, "--log-level", "warning", "--code-server-log-level", "warning"]
+
+    def run(self) -> NoReturn:
+        """Takes this process's place, so that signals reach Dagster itself."""
         sys.stdout.flush()
         # Standard output is for data.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        os.execve(sys.executable, command, environment)
+        os.execve(sys.executable, self.command, self.environment)
+
+
+def ui(
+    recipe: str | Path, *, port: int = 3000, overrides: Overrides = (), **options: Any
+) -> subprocess.Popen[bytes]:
+    """Start the Dagster UI on loopback, with `build`'s options. `terminate()` stops it."""
+    changes = (
+        f"{key}={json.dumps(value, ensure_ascii=False, default=str)}"
+        for key, value in override_pairs(overrides)
+    )
+    server = Server.prepare(Options(Path(recipe).absolute(), tuple(changes), **options), port)
+    return subprocess.Popen(server.command, env=server.environment)
 
 
 def _own_home(graph: Graph) -> Path:
