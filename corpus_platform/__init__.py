@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from corpus_platform.api.rewrites import rewrite
     from corpus_platform.core.errors import CorpusError
     from corpus_platform.core.plugins import Signal
+    from corpus_platform.orchestration.server import ui
     from corpus_platform.recipe.schema import schema
     from corpus_platform.sources.crawling import crawl
     from corpus_platform.sources.plugin import Reader
@@ -88,6 +89,7 @@ __all__ = [
     "search",
     "sweep",
     "trial",
+    "ui",
     "verify",
 ]
 
@@ -103,6 +105,7 @@ _NAMES = {
     "core.errors": "CorpusError",
     "core.plugins": "Signal",
     "recipe.schema": "schema",
+    "orchestration.server": "ui",
     "sources.crawling": "crawl",
     "sources.plugin": "Reader",
     "stages.building": "BlockedError",

@@ -124,4 +124,4 @@ def test_every_command_takes_the_shared_options_and_has_a_python_twin():
         options = {option for parameter in command.params for option in parameter.opts}
         shared = set() if name in ("init", "crawl", "schema") else {"--set", "--store", "--workers"}
         assert {"--json", *shared} <= options, name
-        assert name == "ui" or callable(getattr(corpus_platform, name))
+        assert callable(getattr(corpus_platform, name))
