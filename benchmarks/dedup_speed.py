@@ -1,62 +1,95 @@
 """MB per CPU-second of MinHash, passage dedup and benchmark overlap, beside the fastest peers.
 
-Ours go from text in memory to verdicts, or to cut text. Each pays for its own pass from text to
-units, which a build shares, and overlap pays for reading and indexing the benchmarks.
+Ours go from text in memory to verdicts, or to cut text, by the steps that a build takes. MinHash
+pays for its own pass from text to units, which a build shares, and overlap for reading and indexing
+the benchmarks. `passage_files` does just what dolma does: it reads JSONL and writes a line of
+spans per document. Passages take so little time that each side gets the best of three runs.
 """
 
 import random
+import shutil
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import orjson
 import pyarrow as pa
+import pyarrow.json
 from common import arguments, read_folder, report, timed, write_records
 from leakage import indexed_items
 
 from corpus_platform.core.arrays import text_batches
 from corpus_platform.dedup.clusters import find_copies
 from corpus_platform.dedup.fingerprints import Fingerprinting
-from corpus_platform.dedup.passages import PASSAGES, Batch, find_cuts
+from corpus_platform.dedup.links import entries, groups, links
+from corpus_platform.dedup.passages import PASSAGES, Pages, award
+from corpus_platform.dedup.recurrence import at_most_twice, recurs, suspects
 from corpus_platform.dedup.sentences import Sentences, sentences
 from corpus_platform.dedup.settings import DedupSettings, PassageSettings
 from corpus_platform.leakage.index import Index
 from corpus_platform.text.spans import cut, span_lists
+from corpus_platform.text.tables import character_table
 from corpus_platform.text.units import split_units
 
 
-def minhash(texts, scratch, _data, method="minhash"):
-    settings = DedupSettings(method=method, passages=False)
-    prints = (Fingerprinting.of(settings).take(split_units(b))[0] for b in text_batches(texts))
-    find_copies(prints, np.arange(len(texts)), settings.matcher, scratch)
+def minhash(texts, _scratch, _data, method="minhash"):
+    settings, bits = DedupSettings(method=method, passages=False), len(texts).bit_length()
+    take = Fingerprinting.of(settings).take
+    prints = pa.concat_tables(take(split_units(batch))[0] for batch in text_batches(texts))
+    packed, _ = entries(prints, settings.matcher, 0, bits)
+    rows, _ = groups([links(packed, bits)], len(texts))
+    entrants = (
+        prints.take(rows).append_column("place", [rows]).append_column("standing", [rows * 0])
+    )
+    find_copies([entrants], settings.matcher)
 
 
 def simhash(texts, scratch, data):
     minhash(texts, scratch, data, "simhash")
 
 
-def passages(texts, scratch, _data):
-    own = Sentences.of(pa.concat_arrays([sentences(split_units(b)) for b in text_batches(texts)]))
-    batch = Batch(own, np.arange(len(texts)), np.full(len(texts), PASSAGES))
-    [cuts] = find_cuts([lambda: batch], len(own.table), PassageSettings(), scratch)
-    cut(texts, span_lists(len(texts), cuts.documents, cuts.starts, cuts.ends))
+def repeated_spans(texts):
+    split = [sentences(batch, character_table()) for batch in text_batches(texts)]
+    own, settings = Sentences.of(pa.concat_arrays(split)), PassageSettings()
+    hashes = pa.array(at_most_twice(own))
+    rows, flagged = suspects(own, hashes.filter(recurs(hashes)), settings)
+
+    def pages():
+        return Pages(Sentences.of(flagged), np.full(len(rows), PASSAGES), settings)
+
+    cuts = pages().cuts(rows, award(pages().claims(rows * 0, rows)))
+    return span_lists(len(texts), rows[cuts.documents], cuts.starts, cuts.ends)
 
 
-def unit_pass(texts, _scratch, _data):
-    for batch in text_batches(texts):
-        split_units(batch)
+def passages(texts, _scratch, _data):
+    cut(texts, repeated_spans(texts))
+
+
+def passage_files(_texts, scratch, _data):
+    options = pa.json.ReadOptions(use_threads=False, block_size=4 << 20)
+    table = pa.json.read_json(scratch / "documents" / "0.jsonl", options)
+    marks = table.drop_columns("text").append_column("spans", repeated_spans(table["text"]))
+    (scratch / "spans.jsonl").write_bytes(b"\n".join(map(orjson.dumps, marks.to_pylist())))
 
 
 def overlap(texts, _scratch, data):
     Index(pa.concat_tables(table for table, _ in indexed_items(data).values())).find(texts)
 
 
-def cpu_seconds(work, texts, data):
-    with tempfile.TemporaryDirectory() as scratch:
-        started = time.process_time()
-        work(texts, Path(scratch), data)
-        return time.process_time() - started
+def cpu_seconds(work, *arguments):
+    started = time.process_time()
+    work(*arguments)
+    return time.process_time() - started
+
+
+def peer_seconds(python, peer, scratch):
+    """In a folder of its own, since dolma would use the Bloom filter of an earlier run."""
+    with tempfile.TemporaryDirectory() as folder:
+        for part in ("documents", "items/documents"):
+            shutil.copytree(scratch / part, Path(folder, part))
+        return timed(python, Path(__file__).with_name("dedup_peers.py"), peer, folder).result
 
 
 def write_documents(folder, texts):
@@ -69,15 +102,17 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--dolma-python", help="an environment with dolma")
     parser.add_argument("--share", type=float, default=0.3, help="of each language's documents")
-    parser.add_argument("parts", nargs="*", help="minhash, simhash, passages, unit_pass, overlap")
+    parser.add_argument(
+        "parts", nargs="*", help="minhash, simhash, passages, passage_files, overlap"
+    )
     options = parser.parse_args()
     items = pa.concat_tables(table for table, _ in indexed_items(options.data).values())
     peers = {
         minhash: (sys.executable, "datasketch_minhash"),
         passages: (options.dolma_python, "dolma_passages"),
+        passage_files: (options.dolma_python, "dolma_passages"),
         overlap: (options.dolma_python, "dolma_overlap"),
         simhash: (None, None),
-        unit_pass: (None, None),
     }
     peers = {
         w: peer for w, peer in peers.items() if w.__name__ in options.parts or not options.parts
@@ -89,16 +124,17 @@ def main():
         texts = random.Random(0).sample(texts, int(options.share * len(texts)))
         column = pa.array(texts, pa.large_string())
         megabytes = column.nbytes / 1e6
-        with tempfile.TemporaryDirectory() as scratch:
-            write_documents(Path(scratch), texts)
-            write_documents(Path(scratch, "items"), items["question"].to_pylist())
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Path(folder)
+            write_documents(scratch, texts)
+            write_documents(scratch / "items", items["question"].to_pylist())
             for work, (python, peer) in peers.items():
-                # The first run loads the kernels.
-                ours = [cpu_seconds(work, own, options.data) for own in (column[:9], column)][1]
+                runs = range(3 if peer == "dolma_passages" else 1)
+                work(column[:500], scratch, options.data)  # It loads the kernels.
+                ours = min(cpu_seconds(work, column, scratch, options.data) for _ in runs)
                 found = {"mb": round(megabytes, 1), "ours": round(megabytes / ours, 1)}
                 if python:
-                    script = Path(__file__).with_name("dedup_peers.py")
-                    theirs = timed(python, script, peer, scratch).result
+                    theirs = min(peer_seconds(python, peer, scratch) for _ in runs)
                     found |= {peer: round(megabytes / theirs, 1), "ratio": round(theirs / ours, 1)}
                 figures[f"{work.__name__}, {language}"] = found
     report(**figures)
