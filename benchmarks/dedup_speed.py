@@ -53,8 +53,8 @@ def simhash(texts, scratch, data):
 def repeated_spans(texts):
     split = [sentences(batch, character_table()) for batch in text_batches(texts)]
     own, settings = Sentences.of(pa.concat_arrays(split)), PassageSettings()
-    hashes = pa.array(at_most_twice(own))
-    rows, flagged = suspects(own, hashes.filter(recurs(hashes)), settings)
+    hashes = at_most_twice(own)
+    rows, flagged = suspects(own, hashes[recurs(hashes)], settings)
 
     def pages():
         return Pages(Sentences.of(flagged), np.full(len(rows), PASSAGES), settings)

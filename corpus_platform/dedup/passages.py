@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import Column, numbers, offsets_of, whole
-from corpus_platform.core.compiled import I64, U8, U64, Bools, I64Matrix, kernel, subroutine
+from corpus_platform.core.compiled import I64, U64, Bools, I64Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN
 from corpus_platform.dedup.sentences import (
     ENDS_WITH_STOP,
@@ -25,6 +25,7 @@ from corpus_platform.dedup.sentences import (
     PROTECTED,
     UNIQUE,
     WORD,
+    Records,
     Sentences,
 )
 from corpus_platform.dedup.settings import PassageSettings
@@ -56,9 +57,7 @@ class Pages:
     def __init__(self, sentences: Sentences, exposure: I64, settings: PassageSettings) -> None:
         self._sentences, self._settings = sentences, settings
         self._hashes, facts = _windows(
-            sentences.table["hash"].copy(),
-            sentences.table["flags"].copy(),
-            sentences.table["size"].astype(np.int64),
+            sentences.table,
             sentences.offsets,
             exposure,
             settings.paragraph_words * WORD,
@@ -134,35 +133,34 @@ def _cuts(sentences: Sentences, repeated: Bools, stub_words: int) -> Cuts:
 
 @kernel
 def _windows(
-    hashes: U64, flags: U8, sizes: I64, offsets: I64, exposure: I64,
-    paragraph: int, span: int, min_pages: int,
-) -> tuple[U64, I64Matrix]:  # fmt: skip
+    table: Records, offsets: I64, exposure: I64, paragraph: int, span: int, min_pages: int
+) -> tuple[U64, I64Matrix]:
     """Hashes; and first and end sentence, document, and how many pages it takes to cut each."""
-    room, count = 4 * len(hashes) + len(exposure), 0
+    room, count = 4 * len(table) + len(exposure), 0
     values, found = np.empty(room, np.uint64), np.empty((room, 4), np.int64)
-    bounds, weights = np.empty(len(hashes) + 1, np.int64), np.empty(len(hashes), np.int64)
+    bounds, weights = np.empty(len(table) + 1, np.int64), np.empty(len(table), np.int64)
     for doc in range(len(exposure)):
         first, end, emitted, of_lines = offsets[doc], offsets[doc + 1], count, 0
         for by_line in (True, False):
             items, of_lines = 0, count
             for sentence in range(first, end):
                 bounds[items] = sentence
-                weights[items] = -1 if flags[sentence] & _STAYS else sizes[sentence]
-                items += not by_line or flags[sentence] & OPENS_LINE > 0
+                weights[items] = (
+                    -1 if table[sentence]["flags"] & _STAYS else table[sentence]["size"]
+                )
+                items += not by_line or table[sentence]["flags"] & OPENS_LINE > 0
             bounds[items] = end
             for line in range(items if by_line else 0):
-                weights[line] = _evidence(
-                    flags, sizes, bounds[line], bounds[line + 1], exposure[doc]
-                )
+                weights[line] = _evidence(table, bounds[line], bounds[line + 1], exposure[doc])
             count = _slide(bounds, weights[:items], _MENU_SIZE if by_line else span, found, count)
-            if by_line and items and _is_footer(flags[end - 1], sizes[end - 1], exposure[doc]):
+            if by_line and items and _is_footer(table[end - 1], exposure[doc]):
                 found[count, 0], found[count, 1] = end - 1, end
                 count += 1
         for window in range(emitted, count):
             value, size = np.uint64(1), 0
             for sentence in range(found[window, 0], found[window, 1]):
-                value = (value ^ value >> np.uint64(32)) * GOLDEN + hashes[np.uint64(sentence)]
-                size += sizes[np.uint64(sentence)]
+                value = (value ^ value >> np.uint64(32)) * GOLDEN + table[sentence]["hash"]
+                size += table[sentence]["size"]
             if exposure[doc] == PASSAGES and (window >= of_lines or size >= paragraph):
                 needed = 2
             else:
@@ -172,21 +170,21 @@ def _windows(
 
 
 @subroutine
-def _is_footer(flags: int, size: int, exposure: int) -> bool:
+def _is_footer(last: Any, exposure: int) -> bool:
     """Some sources join a footer to the last paragraph. A sentence with figures is a fact."""
-    is_fact = flags & (HAS_DIGITS | HAS_SIGNS) == HAS_DIGITS
-    is_joined = not flags & (OPENS_LINE | _STAYS)
-    return is_joined and exposure != LINES and not is_fact and size >= _REPLY_SIZE
+    is_fact = last["flags"] & (HAS_DIGITS | HAS_SIGNS) == HAS_DIGITS
+    is_joined = not last["flags"] & (OPENS_LINE | _STAYS)
+    return is_joined and exposure != LINES and not is_fact and last["size"] >= _REPLY_SIZE
 
 
 @subroutine
-def _evidence(flags: U8, sizes: I64, first: int, end: int, exposure: int) -> int:
+def _evidence(table: Records, first: int, end: int, exposure: int) -> int:
     """How far a line that recurs goes to show a menu or footer; -1 if it must stay."""
     size = longest = seen = 0
     for sentence in range(first, end):
-        size, longest = size + sizes[sentence], max(longest, sizes[sentence])
-        seen |= flags[sentence]
-    if seen & _STAYS or (exposure == LINES and flags[first] & OPENS_LOW):
+        size, longest = size + table[sentence]["size"], max(longest, table[sentence]["size"])
+        seen |= table[sentence]["flags"]
+    if seen & _STAYS or (exposure == LINES and table[first]["flags"] & OPENS_LOW):
         return -1
     if seen & HAS_SIGNS:
         return size + 3 * WORD
@@ -194,7 +192,7 @@ def _evidence(flags: U8, sizes: I64, first: int, end: int, exposure: int) -> int
         # A number alone is a table's cell.
         return size + 2 * WORD if size > 2 * WORD else 0
     is_reply = longest < _REPLY_SIZE and size < 2 * _REPLY_SIZE
-    is_speech = flags[end - 1] & ENDS_WITH_STOP and (is_reply or exposure == LINES)
+    is_speech = table[end - 1]["flags"] & ENDS_WITH_STOP and (is_reply or exposure == LINES)
     return 0 if is_speech else size + WORD
 
 

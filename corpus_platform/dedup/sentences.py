@@ -5,10 +5,11 @@ A sentence's hash is that of its folded letters and digits alone.
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpus_platform.core.arrays import Column, text_array, text_buffers
 from corpus_platform.core.compiled import I64, U8, U32, U64, kernel, subroutine
@@ -31,7 +32,8 @@ from corpus_platform.text.utf8 import decode_at
 SENTENCE = np.dtype(
     [("hash", "<u8"), ("start", "<u4"), ("end", "<u4"), ("size", "<u2"), ("flags", "u1")]
 )
-WORD, HAN_CHARACTER = 3, 2
+Records = Annotated[NDArray[np.void], SENTENCE, 1]
+WORD, HAN_CHARACTER, MAX_SIZE = 3, 2, 0xFFFF
 OPENS_LINE, PROTECTED, ENDS_WITH_STOP, HAS_SIGNS, HAS_DIGITS, OPENS_LOW = 1, 2, 4, 8, 16, 32
 # Set later, on a sentence that occurs once in the corpus.
 UNIQUE = 64
@@ -47,7 +49,7 @@ _FACTORS = 1024
 class Sentences:
     """Document `d` has `table[offsets[d]:offsets[d + 1]]`."""
 
-    table: Any
+    table: Records
     offsets: I64
 
     @classmethod
@@ -63,12 +65,7 @@ class Sentences:
 def sentences(texts: pa.Array, table: U32) -> pa.Array:
     """Per document, its `SENTENCE` records as bytes. Blank lines belong to no sentence."""
     data, byte_offsets = text_buffers(texts)
-    hashes, facts, offsets = _split(data, byte_offsets, table, *_tables())
-    records = np.empty(len(hashes), SENTENCE)
-    records["hash"] = hashes
-    for place, name in enumerate(("start", "end", "size", "flags")):
-        records[name] = facts[place::4]
-    return Sentences(records, offsets).column()
+    return Sentences(*_split(data, byte_offsets, table, *_tables())).column()
 
 
 @functools.cache
@@ -87,10 +84,9 @@ def _tables() -> tuple[U8, U8, U64]:
 @kernel
 def _split(
     data: U8, byte_offsets: I64, table: U32, roles: U8, growth: U8, factors: U64
-) -> tuple[U64, U32, I64]:
+) -> tuple[Records, I64]:
     offsets = np.zeros(len(byte_offsets), np.int64)
-    room = len(data) // 2 + len(offsets)
-    hashes, facts, count = np.empty(room, np.uint64), np.empty(4 * room, np.uint32), 0
+    records, count = np.empty(len(data) // 2 + len(offsets), SENTENCE), 0
     for doc in range(len(offsets) - 1):
         base, last, fenced = byte_offsets[doc], byte_offsets[doc + 1], False
         at = base
@@ -105,10 +101,10 @@ def _split(
                     after += decode_at(data, after)[1]
                 ends_line = after == last or data[after] == ord("\n")
                 if end > at:
-                    hashes[count] = value
-                    facts[4 * count], facts[4 * count + 1] = at - base, end - base
-                    facts[4 * count + 2] = min(size, 0xFFFF)
-                    facts[4 * count + 3] = flags | (OPENS_LINE if at == line else 0)
+                    record = records[count]
+                    record["hash"], record["size"] = value, min(size, MAX_SIZE)
+                    record["start"], record["end"] = at - base, end - base
+                    record["flags"] = flags | (OPENS_LINE if at == line else 0)
                     count += 1
                 notation += marks
                 at = after + ends_line
@@ -116,10 +112,10 @@ def _split(
                 is_fence = _opens_with(data, line, end, ord("`"), 3)
                 if fenced or is_fence or _is_notation(data, line, end, notation):
                     for sentence in range(first_sentence, count):
-                        facts[4 * sentence + 3] |= PROTECTED
+                        records[sentence]["flags"] |= PROTECTED
                 fenced ^= is_fence
         offsets[doc + 1] = count
-    return hashes[:count], facts[: 4 * count], offsets
+    return records[:count], offsets
 
 
 @subroutine

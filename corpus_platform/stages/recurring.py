@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from corpus_platform.core.arrays import numbers
 from corpus_platform.core.compiled import U64
 from corpus_platform.dedup.recurrence import at_most_twice, recurs, suspects
 from corpus_platform.dedup.sentences import Sentences
@@ -50,7 +51,7 @@ class _Sentenced:
         return pa.table({"hash": hashes}), hashes
 
     def settle(self, answers: pa.Table) -> tuple[pa.Table, Stats]:
-        rows, sentences = suspects(self._read(), answers["hash"], self.settings)
+        rows, sentences = suspects(self._read(), numbers(answers["hash"]), self.settings)
         is_code = (
             self.records.column("looks_like_code").take(rows)
             if self.records
@@ -66,4 +67,4 @@ class _Sentenced:
 
 def _recurring(tables: Iterator[pa.Table]) -> tuple[pa.Table, Stats]:
     table = pa.concat_tables(tables)
-    return table.filter(recurs(table["hash"])), {}
+    return table.filter(recurs(numbers(table["hash"]))), {}
