@@ -30,7 +30,6 @@ from corpus_platform.dedup.sentences import Sentences, sentences
 from corpus_platform.dedup.settings import DedupSettings, PassageSettings
 from corpus_platform.leakage.index import Index
 from corpus_platform.text.spans import cut, span_lists
-from corpus_platform.text.tables import character_table
 from corpus_platform.text.units import split_units
 
 
@@ -51,7 +50,7 @@ def simhash(texts, scratch, data):
 
 
 def repeated_spans(texts):
-    split = [sentences(batch, character_table()) for batch in text_batches(texts)]
+    split = [sentences(batch) for batch in text_batches(texts)]
     own, settings = Sentences.of(pa.concat_arrays(split)), PassageSettings()
     hashes = at_most_twice(own)
     rows, flagged = suspects(own, hashes[recurs(hashes)], settings)

@@ -11,7 +11,6 @@ from corpus_platform.dedup.sentences import sentences
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.dedup.simhash import simhash
 from corpus_platform.text.simplified import simplified_table
-from corpus_platform.text.tables import character_table
 from corpus_platform.text.units import Units, split_units
 
 
@@ -30,9 +29,8 @@ class Fingerprinting:
 
     def take(self, units: Units) -> tuple[pa.Table, pa.Table]:
         """Fingerprints of whole documents, and of their sentences."""
-        table = simplified_table() if self.fold_traditional else character_table()
         if self.fold_traditional:
-            units = split_units(units.texts, table)
+            units = split_units(units.texts, simplified_table())
         documents = {
             "digest": digest_texts(units.texts),
             "sketch": sketch(units, self.shingle),
@@ -40,5 +38,7 @@ class Fingerprinting:
         }
         if self.simhash:
             documents["simhash"] = simhash(units, self.shingle)
-        parts = {"sentences": sentences(units.texts, table)} if self.sentences else {}
+        parts = {}
+        if self.sentences:
+            parts["sentences"] = sentences(units.texts, fold_traditional=self.fold_traditional)
         return pa.table(documents), pa.table(parts)

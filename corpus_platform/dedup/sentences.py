@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from corpus_platform.core.arrays import Column, text_array, text_buffers
 from corpus_platform.core.compiled import I64, U8, U32, U64, kernel, subroutine
 from corpus_platform.core.hashing import lottery
+from corpus_platform.text.simplified import simplified_table
 from corpus_platform.text.tables import (
     CLASS_SHIFT,
     CLASSES,
@@ -25,6 +26,7 @@ from corpus_platform.text.tables import (
     LATIN_UPPER,
     NEWLINE,
     SPACE,
+    character_table,
 )
 from corpus_platform.text.utf8 import decode_at
 
@@ -43,6 +45,10 @@ _NOTATION, _SIGN, _CLOSER = 1, 2, 4
 _CHARACTERS_PER_NOTATION = 40
 _CONSONANTS = sum(1 << (ord(letter) & 31) for letter in "bcdfghjklmnpqrstvwxz")
 _FACTORS = 1024
+# A character's tally has a field of 20 bits for each thing that a sentence counts.
+_LETTER, _WORD, _HAN, _NOTABLE = 1, 1 << 20, 1 << 40, 1 << 60
+# No letter lies beyond this plane, nor any other character that matters here.
+_LAST_POINT = 0x3FFFF
 
 
 @dataclass(frozen=True)
@@ -62,28 +68,33 @@ class Sentences:
         return text_array(self.table.view(np.uint8), offsets, pa.large_binary())
 
 
-def sentences(texts: pa.Array, table: U32) -> pa.Array:
+def sentences(texts: pa.Array, *, fold_traditional: bool = False) -> pa.Array:
     """Per document, its `SENTENCE` records as bytes. Blank lines belong to no sentence."""
-    data, byte_offsets = text_buffers(texts)
-    return Sentences(*_split(data, byte_offsets, table, *_tables())).column()
+    data, offsets = text_buffers(texts)
+    return Sentences(*_split(data, offsets, *_tables(fold_traditional))).column()
 
 
 @functools.cache
-def _tables() -> tuple[U8, U8, U64]:
-    """Each character's role; the size that a class adds after another; and the hash's factors."""
-    roles = np.zeros(0x10000, np.uint8)
+def _tables(fold_traditional: bool) -> tuple[U32, U8, U32, I64, U64]:
+    """By character its class, role, folded letter and tally; and the factors of the hash."""
+    table = simplified_table() if fold_traditional else character_table()
+    kinds = table[: _LAST_POINT + 1] >> CLASS_SHIFT
+    roles = np.zeros(len(kinds), np.uint8)
     roles[[*map(ord, "{}\\=^$"), *range(0x2200, 0x2300)]] = _NOTATION
     roles[[*map(ord, "|｜·•»›©®@")]] = _SIGN
     roles[[*map(ord, "\"'”’」』）)]】")]] = _CLOSER
-    growth = np.zeros((CLASSES, 32), np.uint8)
-    growth[:, DIGIT:HAN], growth[:, HAN:] = WORD, HAN_CHARACTER
-    growth[DIGIT:HAN, DIGIT:HAN] = 0
-    return roles, growth.ravel(), lottery(np.arange(_FACTORS, dtype=np.uint64), 0, "sentences")
+    by_class = np.zeros(CLASSES, np.int64)
+    by_class[DIGIT:HAN], by_class[HAN:] = _LETTER | _WORD, _LETTER | _HAN
+    by_class[[NEWLINE, FULL_STOP, DIGIT]] |= _NOTABLE
+    tallies = by_class[kinds]
+    tallies[roles & (_NOTATION | _SIGN) > 0] |= _NOTABLE
+    letters = (table[: len(kinds)] & FOLD_MASK) * (kinds >= DIGIT)
+    return table, roles, letters, tallies, lottery(np.arange(_FACTORS, dtype=np.uint64), 0, "hash")
 
 
 @kernel
 def _split(
-    data: U8, byte_offsets: I64, table: U32, roles: U8, growth: U8, factors: U64
+    data: U8, byte_offsets: I64, table: U32, roles: U8, letters: U32, tallies: I64, factors: U64
 ) -> tuple[Records, I64]:
     offsets = np.zeros(len(byte_offsets), np.int64)
     records, count = np.empty(len(data) // 2 + len(offsets), SENTENCE), 0
@@ -94,7 +105,7 @@ def _split(
             line, first_sentence, notation, ends_line = at, count, 0, False
             while not ends_line:
                 end, value, size, marks, flags = _sentence(
-                    data, table, roles, growth, factors, at, last
+                    data, table, roles, letters, tallies, factors, at, last
                 )
                 after = end
                 while after < last and _class_at(data, table, after) == SPACE:
@@ -120,45 +131,43 @@ def _split(
 
 @subroutine
 def _sentence(
-    data: U8, table: U32, roles: U8, growth: U8, factors: U64, start: int, last: int
+    data: U8, table: U32, roles: U8, letters: U32, tallies: I64, factors: U64, start: int, last: int
 ) -> tuple[int, Any, int, int, int]:
     """Its end without trailing space, its hash and size, its signs of notation, and its flags."""
-    at, value, letters, size, notation, kind = start, np.uint64(0), 0, 0, 0, SPACE
+    at, value, total, tally, notation = start, np.uint64(0), 0, 0, 0
     # Menus and footers open with a capital or a Han character, and code seldom does.
     flags = OPENS_LOW if data[at] < 128 and _class_at(data, table, at) != LATIN_UPPER else 0
-    while at < last:
-        point, width = decode_at(data, at)
-        entry, previous = np.int64(table[np.uint64(point)]), kind
-        kind = int(entry >> CLASS_SHIFT)
-        # No branch here: one that told letters from spaces would be mispredicted.
-        is_letter = kind >= DIGIT
-        value += (
-            np.uint64(entry & FOLD_MASK * is_letter) * factors[np.uint64(letters & _FACTORS - 1)]
-        )
-        letters += is_letter
-        size += growth[np.uint64(previous << 5 | kind)]
-        at += width
-        if np.uint64(kind - NEWLINE) > np.uint64(DIGIT - NEWLINE):
-            continue
+    while at < last and not flags & ENDS_WITH_STOP:
+        # Letters, spaces and commas take no branch of their own, which would be mispredicted.
+        while True:
+            point, width = decode_at(data, at)
+            index, previous = np.uint64(min(point, _LAST_POINT)), tally
+            value += letters[index] * factors[np.uint64(total & _FACTORS - 1)]
+            tally = tallies[index]
+            total += tally & ~(previous & _WORD)
+            at += width
+            if tally >= _NOTABLE or at >= last:
+                break
+        kind = table[index] >> CLASS_SHIFT
         if kind == NEWLINE:
             at -= 1
             break
-        role = roles[min(point, 0xFFFF)]
-        notation += role & _NOTATION
-        flags |= HAS_DIGITS if kind == DIGIT else HAS_SIGNS if role & _SIGN else 0
+        notation += roles[index] & _NOTATION
+        flags |= HAS_DIGITS if kind == DIGIT else HAS_SIGNS if roles[index] & _SIGN else 0
         if kind == FULL_STOP:
             stop = at - width
             while at < last:
                 point, width = decode_at(data, at)
                 is_stop = table[point] >> CLASS_SHIFT == FULL_STOP
-                if not is_stop and not roles[min(point, 0xFFFF)] & _CLOSER:
+                if not is_stop and not roles[min(point, _LAST_POINT)] & _CLOSER:
                     break
                 at += width
-            if previous >= HAN or _ends_sentence(data, table, start, stop, at, last):
-                return at, value, size, notation, flags | ENDS_WITH_STOP
+            if previous & _HAN or _ends_sentence(data, table, start, stop, at, last):
+                flags |= ENDS_WITH_STOP
     while at > start and _class_at(data, table, _before(data, at)) == SPACE:
         at = _before(data, at)
-    return at, value, size, notation, flags
+    size = WORD * (total % _HAN // _WORD) + HAN_CHARACTER * (total % _NOTABLE // _HAN)
+    return at, value, size if at - start < _WORD else MAX_SIZE, notation, flags
 
 
 @subroutine

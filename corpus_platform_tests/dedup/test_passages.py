@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from corpus_platform.dedup.sentences import OPENS_LINE, Sentences, sentences
 from corpus_platform.text.spans import cut, span_lists
-from corpus_platform.text.tables import character_table
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.workspace import data_files, released_documents
 
@@ -19,7 +18,7 @@ PARAGRAPH = (
 
 
 def split(*texts):
-    found = Sentences.of(sentences(pa.array(texts, pa.large_string()), character_table()))
+    found = Sentences.of(sentences(pa.array(texts, pa.large_string())))
     return [
         found.table[start:end] for start, end in zip(found.offsets, found.offsets[1:], strict=False)
     ]
