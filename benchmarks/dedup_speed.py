@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 import orjson
 import pyarrow as pa
-import pyarrow.json
 from common import arguments, read_folder, report, timed, write_records
 from leakage import indexed_items
 
-from corpus_platform.core.arrays import text_batches
+from corpus_platform.core.arrays import BATCH_BYTES, offsets_of, text_array, text_batches
+from corpus_platform.core.startup import start_lean
 from corpus_platform.dedup.clusters import find_copies
 from corpus_platform.dedup.fingerprints import Fingerprinting
 from corpus_platform.dedup.links import entries, groups, links
@@ -29,7 +29,8 @@ from corpus_platform.dedup.recurrence import at_most_twice, recurs, suspects
 from corpus_platform.dedup.sentences import Sentences, sentences
 from corpus_platform.dedup.settings import DedupSettings, PassageSettings
 from corpus_platform.leakage.index import Index
-from corpus_platform.text.spans import cut, span_lists
+from corpus_platform.sources.json_strings import quick_records
+from corpus_platform.text.spans import cut, flat_spans, span_lists
 from corpus_platform.text.units import split_units
 
 
@@ -49,9 +50,9 @@ def simhash(texts, scratch, data):
     minhash(texts, scratch, data, "simhash")
 
 
-def repeated_spans(texts):
-    split = [sentences(batch) for batch in text_batches(texts)]
-    own, settings = Sentences.of(pa.concat_arrays(split)), PassageSettings()
+def repeated_spans(batches):
+    own = Sentences.of(pa.concat_arrays([sentences(batch) for batch in batches]))
+    settings = PassageSettings()
     hashes = at_most_twice(own)
     rows, flagged = suspects(own, hashes[recurs(hashes)], settings)
 
@@ -59,18 +60,29 @@ def repeated_spans(texts):
         return Pages(Sentences.of(flagged), np.full(len(rows), PASSAGES), settings)
 
     cuts = pages().cuts(rows, award(pages().claims(rows * 0, rows)))
-    return span_lists(len(texts), rows[cuts.documents], cuts.starts, cuts.ends)
+    return span_lists(len(own.offsets) - 1, rows[cuts.documents], cuts.starts, cuts.ends)
 
 
 def passages(texts, _scratch, _data):
-    cut(texts, repeated_spans(texts))
+    cut(texts, repeated_spans(text_batches(texts)))
 
 
 def passage_files(_texts, scratch, _data):
-    options = pa.json.ReadOptions(use_threads=False, block_size=4 << 20)
-    table = pa.json.read_json(scratch / "documents" / "0.jsonl", options)
-    marks = table.drop_columns("text").append_column("spans", repeated_spans(table["text"]))
-    (scratch / "spans.jsonl").write_bytes(b"\n".join(map(orjson.dumps, marks.to_pylist())))
+    records = []
+
+    def batches(file):
+        while block := file.read(BATCH_BYTES) + file.readline():
+            records.extend(own := list(quick_records(block, "text")))
+            texts = [record.pop("text") for record in own]
+            yield text_array(b"".join(texts), offsets_of(list(map(len, texts))))
+
+    with (scratch / "documents" / "0.jsonl").open("rb") as file:
+        documents, starts, ends = (
+            own.tolist() for own in flat_spans(repeated_spans(batches(file)))
+        )
+    for document, *span in zip(documents, starts, ends, strict=True):
+        records[document].setdefault("spans", []).append(span)
+    (scratch / "spans.jsonl").write_bytes(b"\n".join(map(orjson.dumps, records)))
 
 
 def overlap(texts, _scratch, data):
@@ -105,6 +117,7 @@ def main():
         "parts", nargs="*", help="minhash, simhash, passages, passage_files, overlap"
     )
     options = parser.parse_args()
+    start_lean()
     items = pa.concat_tables(table for table, _ in indexed_items(options.data).values())
     peers = {
         minhash: (sys.executable, "datasketch_minhash"),

@@ -9,12 +9,13 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from corpus_platform.core.arrays import numbers
-from corpus_platform.core.compiled import I32, I64, U64, U8Matrix, kernel
+from corpus_platform.core.compiled import I32, I64, U8, U64, U8Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN, lottery
 from corpus_platform.dedup.minhash import BINS, Banding, bins_needed
 
@@ -66,22 +67,33 @@ def nearest(pairs: pa.Table) -> pa.Table:
 
 
 @kernel
-def _chains(keys: U64, count: int) -> tuple[I32, I32]:
-    """A hash table per band, as each slot's first entry and each entry's next, latest first."""
+def _chains(keys: U64, count: int) -> tuple[U8, I32, I32]:
+    """A hash table per band: each slot's first entry, and each entry's next, latest first.
+
+    Before them comes a sieve with eight bits per slot, which stays in the processor's cache.
+    """
     size = 1
-    while size < 8 * count:
+    while size < 4 * count:
         size *= 2
-    heads, links = np.full(len(keys) // count * size, -1, np.int32), np.empty(len(keys), np.int32)
+    sieve, links = np.zeros(len(keys) // count * size, np.uint8), np.empty(len(keys), np.int32)
+    heads = np.full(len(sieve), -1, np.int32)
     for entry in range(len(keys)):
-        slot = entry // count * size + (np.int64(keys[entry] * GOLDEN >> np.uint64(40)) & size - 1)
-        links[entry], heads[slot] = heads[slot], entry
-    return heads, links
+        slot, bit = _slot(keys[entry], entry // count, size)
+        links[entry], heads[slot], sieve[slot] = heads[slot], entry, sieve[slot] | bit
+    return sieve, heads, links
+
+
+@subroutine
+def _slot(key: Any, band: int, size: int) -> tuple[Any, int]:
+    drawn = np.int64(key * GOLDEN >> np.uint64(40))
+    return np.uint64(band * size + (drawn >> 3 & size - 1)), 1 << int(drawn & 7)
 
 
 @kernel
 def _meet(
     sketches: U8Matrix, keys: U64, first_place: int,
-    sample: U8Matrix, sample_keys: U64, places: I64, heads: I32, links: I32, needed: int,
+    sample: U8Matrix, sample_keys: U64, places: I64,
+    sieve: U8, heads: I32, links: I32, needed: int,
 ) -> tuple[I64, I64]:  # fmt: skip
     others, bins = np.full(len(sample) * _SUSPECTS, -1), np.full(len(sample) * _SUSPECTS, needed)
     bands, visits = len(links) // len(sample), np.zeros(len(links), np.uint8)
@@ -89,7 +101,8 @@ def _meet(
     for band in range(bands):
         for doc in range(len(sketches)):
             key, place = keys[band * len(sketches) + doc], first_place + doc
-            entry = heads[band * size + (np.int64(key * GOLDEN >> np.uint64(40)) & size - 1)]
+            slot, bit = _slot(key, band, size)
+            entry = heads[slot] if sieve[slot] & bit else -1
             while entry >= 0 and places[entry - band * len(sample)] > place:
                 if sample_keys[entry] == key:
                     # A bucket's first entry is visited most, so it ends the walk for all.

@@ -23,6 +23,7 @@ MIN_RECALL = 0.95
 ALL_BANDS = slice(None)
 _EMPTY = np.uint64(2**64 - 1)
 _ROUND_SHIFT = np.uint64(48)
+_ROUNDS_BEFORE_SIFTING = 12
 
 
 @dataclass(frozen=True)
@@ -118,14 +119,16 @@ def _sketch(hashes: U64, offsets: I64, shingle: int) -> U8Matrix:
             continue
         count = _hash_shingles(words, min(shingle, len(words)), shingles)
         minima[:] = _EMPTY
-        empty, turn = BINS, np.uint64(0)
-        while empty:
-            empty -= _throw(shingles[:count], turn, minima)
-            if empty and not turn and count > BINS:
+        turn = filled = 0
+        while filled < BINS:
+            _throw(shingles, count, np.uint64(turn), minima)
+            while filled < BINS and minima[filled] != _EMPTY:
+                filled += 1
+            turn += 1
+            if turn == _ROUNDS_BEFORE_SIFTING and count > BINS:
                 count = _drop_repeats(shingles[:count], recent)
-            turn += np.uint64(1)
         for bin_ in range(BINS):
-            sketches[doc, bin_] = minima[bin_] & np.uint64(255)
+            sketches[doc, bin_] = minima[bin_] * GOLDEN >> np.uint64(56)
     return sketches
 
 
@@ -137,22 +140,20 @@ def _hash_shingles(words: U64, size: int, shingles: Any) -> int:
     entering = words[size - 1 :]
     for index in range(len(entering)):
         rolling = rolling * GOLDEN + entering[index]
-        shingles[index] = rolling
+        # Odd, so that its multiples reach every bin.
+        shingles[index] = rolling ^ rolling >> np.uint64(32) | np.uint64(1)
         rolling -= words[index] * leaving
     return len(entering)
 
 
 @subroutine
-def _throw(shingles: U64, turn: Any, minima: Any) -> int:
-    """One round; returns the bins that it filled. A later round never displaces an earlier one."""
-    filled = 0
-    for shingle in shingles:
-        drawn = scramble(shingle + turn * GOLDEN)
-        bin_ = drawn >> np.uint64(56)
-        filled += minima[bin_] == _EMPTY
-        value = turn << _ROUND_SHIFT | drawn & (np.uint64(1) << _ROUND_SHIFT) - np.uint64(1)
-        minima[bin_] = min(minima[bin_], value)
-    return filled
+def _throw(shingles: U64, count: int, turn: Any, minima: Any) -> None:
+    """One round. A later round never displaces an earlier one."""
+    factor = scramble(turn + GOLDEN) | np.uint64(1)
+    for index in range(count):
+        drawn = shingles[np.uint64(index)] * factor
+        bin_, value = drawn >> np.uint64(56), drawn << np.uint64(8) >> np.uint64(16)
+        minima[bin_] = min(minima[bin_], turn << _ROUND_SHIFT | value)
 
 
 @subroutine
@@ -163,7 +164,7 @@ def _drop_repeats(shingles: Any, recent: Any) -> int:
     for shingle in shingles:
         slot = shingle * GOLDEN >> np.uint64(52)
         shingles[kept] = shingle
-        kept += recent[slot] != shingle or not shingle
+        kept += recent[slot] != shingle
         recent[slot] = shingle
     return kept
 

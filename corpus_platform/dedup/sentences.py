@@ -5,15 +5,15 @@ A sentence's hash is that of its folded letters and digits alone.
 
 import functools
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpus_platform.core.arrays import Column, text_array, text_buffers
-from corpus_platform.core.compiled import I64, U8, U32, U64, kernel, subroutine
-from corpus_platform.core.hashing import lottery
+from corpus_platform.core.compiled import I64, U8, U32, kernel, subroutine
+from corpus_platform.core.hashing import scramble
 from corpus_platform.text.simplified import simplified_table
 from corpus_platform.text.tables import (
     CLASS_SHIFT,
@@ -40,15 +40,15 @@ OPENS_LINE, PROTECTED, ENDS_WITH_STOP, HAS_SIGNS, HAS_DIGITS, OPENS_LOW = 1, 2, 
 # Set later, on a sentence that occurs once in the corpus.
 UNIQUE = 64
 
-_NOTATION, _SIGN, _CLOSER = 1, 2, 4
 # A line with a sign of notation for every so many characters is code or a formula.
 _CHARACTERS_PER_NOTATION = 40
 _CONSONANTS = sum(1 << (ord(letter) & 31) for letter in "bcdfghjklmnpqrstvwxz")
-_FACTORS = 1024
-# A character's tally has a field of 20 bits for each thing that a sentence counts.
-_LETTER, _WORD, _HAN, _NOTABLE = 1, 1 << 20, 1 << 40, 1 << 60
-# No letter lies beyond this plane, nor any other character that matters here.
-_LAST_POINT = 0x3FFFF
+# A character's tally has a field of 16 bits for each thing that a sentence counts, and then flags.
+_WORD, _HAN, _NOTATION = (1 << 16 * field for field in range(3))
+_DIGIT, _SIGN, _CLOSER, _STOP = (1 << bit for bit in range(56, 60))
+_BREAKS = -(1 << 63)
+# No letter lies beyond, nor any other character that matters here.
+_POINTS = 0x33500
 
 
 @dataclass(frozen=True)
@@ -75,27 +75,25 @@ def sentences(texts: pa.Array, *, fold_traditional: bool = False) -> pa.Array:
 
 
 @functools.cache
-def _tables(fold_traditional: bool) -> tuple[U32, U8, U32, I64, U64]:
-    """By character its class, role, folded letter and tally; and the factors of the hash."""
+def _tables(fold_traditional: bool) -> tuple[U32, I64]:
+    """By character its class; and in turn its tally and, for a letter, a random number."""
     table = simplified_table() if fold_traditional else character_table()
-    kinds = table[: _LAST_POINT + 1] >> CLASS_SHIFT
-    roles = np.zeros(len(kinds), np.uint8)
-    roles[[*map(ord, "{}\\=^$"), *range(0x2200, 0x2300)]] = _NOTATION
-    roles[[*map(ord, "|｜·•»›©®@")]] = _SIGN
-    roles[[*map(ord, "\"'”’」』）)]】")]] = _CLOSER
-    by_class = np.zeros(CLASSES, np.int64)
-    by_class[DIGIT:HAN], by_class[HAN:] = _LETTER | _WORD, _LETTER | _HAN
-    by_class[[NEWLINE, FULL_STOP, DIGIT]] |= _NOTABLE
-    tallies = by_class[kinds]
-    tallies[roles & (_NOTATION | _SIGN) > 0] |= _NOTABLE
-    letters = (table[: len(kinds)] & FOLD_MASK) * (kinds >= DIGIT)
-    return table, roles, letters, tallies, lottery(np.arange(_FACTORS, dtype=np.uint64), 0, "hash")
+    kinds, by_class = table[:_POINTS] >> CLASS_SHIFT, np.zeros(CLASSES, np.int64)
+    by_class[DIGIT:HAN], by_class[HAN:] = _WORD, _HAN
+    by_class[[DIGIT, FULL_STOP, NEWLINE]] |= [_DIGIT, _STOP | _BREAKS, _BREAKS]
+    traits = np.zeros(2 * len(table), np.int64)
+    tallies, numbers = traits[: 2 * _POINTS].reshape(-1, 2).T
+    tallies[:] = by_class[kinds]
+    tallies[[*map(ord, "{}\\=^$"), *range(0x2200, 0x2300)]] |= _NOTATION
+    tallies[[*map(ord, "|｜·•»›©®@")]] |= _SIGN
+    tallies[[*map(ord, "\"'”’」』）)]】")]] |= _CLOSER
+    letters = ((table[:_POINTS] & FOLD_MASK) * (kinds >= DIGIT)).astype(np.uint64)
+    numbers[:] = scramble(letters).view(np.int64)
+    return table, traits
 
 
 @kernel
-def _split(
-    data: U8, byte_offsets: I64, table: U32, roles: U8, letters: U32, tallies: I64, factors: U64
-) -> tuple[Records, I64]:
+def _split(data: U8, byte_offsets: I64, table: U32, traits: I64) -> tuple[Records, I64]:
     offsets = np.zeros(len(byte_offsets), np.int64)
     records, count = np.empty(len(data) // 2 + len(offsets), SENTENCE), 0
     for doc in range(len(offsets) - 1):
@@ -104,16 +102,14 @@ def _split(
         while at < last:
             line, first_sentence, notation, ends_line = at, count, 0, False
             while not ends_line:
-                end, value, size, marks, flags = _sentence(
-                    data, table, roles, letters, tallies, factors, at, last
-                )
+                end, value, size, marks, flags = _sentence(data, table, traits, at, last)
                 after = end
                 while after < last and _class_at(data, table, after) == SPACE:
                     after += decode_at(data, after)[1]
                 ends_line = after == last or data[after] == ord("\n")
                 if end > at:
                     record = records[count]
-                    record["hash"], record["size"] = value, min(size, MAX_SIZE)
+                    record["hash"], record["size"] = value, size
                     record["start"], record["end"] = at - base, end - base
                     record["flags"] = flags | (OPENS_LINE if at == line else 0)
                     count += 1
@@ -131,43 +127,41 @@ def _split(
 
 @subroutine
 def _sentence(
-    data: U8, table: U32, roles: U8, letters: U32, tallies: I64, factors: U64, start: int, last: int
-) -> tuple[int, Any, int, int, int]:
+    data: U8, table: U32, traits: I64, start: int, last: int
+) -> tuple[int, int, int, int, int]:
     """Its end without trailing space, its hash and size, its signs of notation, and its flags."""
-    at, value, total, tally, notation = start, np.uint64(0), 0, 0, 0
-    # Menus and footers open with a capital or a Han character, and code seldom does.
-    flags = OPENS_LOW if data[at] < 128 and _class_at(data, table, at) != LATIN_UPPER else 0
-    while at < last and not flags & ENDS_WITH_STOP:
-        # Letters, spaces and commas take no branch of their own, which would be mispredicted.
+    at, value, total, tally, seen, flags = start, 0, 0, 0, 0, 0
+    while at < last and not flags:
+        # Only a stop or a line's end takes a branch, since most others would be mispredicted.
         while True:
             point, width = decode_at(data, at)
-            index, previous = np.uint64(min(point, _LAST_POINT)), tally
-            value += letters[index] * factors[np.uint64(total & _FACTORS - 1)]
-            tally = tallies[index]
-            total += tally & ~(previous & _WORD)
-            at += width
-            if tally >= _NOTABLE or at >= last:
+            previous, tally = tally, traits[np.uint64(2 * point)]
+            letter = traits[np.uint64(2 * point + 1)]
+            value = (value ^ letter) * (letter | 1)
+            total, seen, at = total + (tally & ~(previous & _WORD)), seen | tally, at + width
+            if tally < 0 or at >= last:
                 break
-        kind = table[index] >> CLASS_SHIFT
-        if kind == NEWLINE:
+        if point == ord("\n"):
             at -= 1
             break
-        notation += roles[index] & _NOTATION
-        flags |= HAS_DIGITS if kind == DIGIT else HAS_SIGNS if roles[index] & _SIGN else 0
-        if kind == FULL_STOP:
+        if tally & _STOP:
             stop = at - width
             while at < last:
                 point, width = decode_at(data, at)
-                is_stop = table[point] >> CLASS_SHIFT == FULL_STOP
-                if not is_stop and not roles[min(point, _LAST_POINT)] & _CLOSER:
+                if not traits[np.uint64(2 * point)] & (_STOP | _CLOSER):
                     break
                 at += width
             if previous & _HAN or _ends_sentence(data, table, start, stop, at, last):
-                flags |= ENDS_WITH_STOP
-    while at > start and _class_at(data, table, _before(data, at)) == SPACE:
+                flags = ENDS_WITH_STOP
+    while not flags and at > start and _class_at(data, table, _before(data, at)) == SPACE:
         at = _before(data, at)
-    size = WORD * (total % _HAN // _WORD) + HAN_CHARACTER * (total % _NOTABLE // _HAN)
-    return at, value, size if at - start < _WORD else MAX_SIZE, notation, flags
+    # Menus and footers open with a capital or a Han character, and code seldom does.
+    flags |= OPENS_LOW * ((data[start] < 128) & (np.uint8(data[start] - ord("A")) >= 26))
+    flags |= HAS_DIGITS * (seen & _DIGIT > 0) | HAS_SIGNS * (seen & _SIGN > 0)
+    size = WORD * (total % _HAN) + HAN_CHARACTER * (total % _NOTATION // _HAN)
+    # In a longer one the fields may have run into each other.
+    size = min(size, MAX_SIZE) if at - start < _HAN else MAX_SIZE
+    return at, value, size, total % _DIGIT // _NOTATION, flags
 
 
 @subroutine

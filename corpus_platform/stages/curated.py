@@ -163,7 +163,7 @@ def curate(out: Output, *, records: Stored, **evidence: Any) -> Stats:
 
 
 def _read(file: Stored | Leaks | None, schema: pa.Schema) -> pa.Table:
-    return file.table() if file else schema.empty_table()
+    return file.table() if file else pa.Table.from_batches([], schema)
 
 
 def _spans(*tables: pa.Table) -> pa.Table:
@@ -176,6 +176,8 @@ def _fates(rows: Any, reason: str) -> pa.Table:
 
 def _by_row(found: pa.Table, count: int) -> pa.Table:
     """For each of the shard's rows, the first of `found` that names it, or nulls."""
+    if not len(found):
+        return pa.table([pa.nulls(count, field.type) for field in found.schema], found.schema.names)
     places = np.full(count, -1)
     rows, firsts = np.unique(numbers(found["row"]), return_index=True)
     places[rows] = firsts

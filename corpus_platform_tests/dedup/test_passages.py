@@ -1,4 +1,6 @@
 import random
+import re
+import unicodedata
 
 import pyarrow as pa
 import pytest
@@ -51,6 +53,18 @@ def test_sentences_cover_all_but_space_whatever_the_batch(texts):
         pieces = [text.encode()[own["start"] : own["end"]].decode() for own in found]
         assert "".join("".join(pieces).split()) == "".join(text.split())
         assert found.tolist() == split(text)[0].tolist()
+
+
+@given(st.lists(st.text("aAbＢ1中国𠮷 ,—", min_size=1).filter(str.strip), min_size=2, max_size=30))
+def test_a_hash_is_of_the_folded_letters_and_a_size_of_the_units(texts):
+    letters = [re.sub(r"\W", "", unicodedata.normalize("NFKC", text).lower()) for text in texts]
+    found = [own[0] for own in split(*texts)]
+    hashes = [int(own["hash"]) for own in found]
+    assert list(map(hashes.index, hashes)) == list(map(letters.index, letters))
+    assert [own["size"] for own in found] == [
+        3 * len(re.findall("[aAbＢ1]+", text)) + 2 * len(re.findall("[中国𠮷]", text))
+        for text in texts
+    ]
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9), st.integers(1, 10))))
