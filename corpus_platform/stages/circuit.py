@@ -7,6 +7,7 @@ and the answers go back to their shards. A corpus of one bundle does all of this
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import Any, Generic, Protocol, TypeVar
@@ -34,7 +35,10 @@ Bundle = Sequence["Member | None"]
 
 
 class Member(Protocol):
-    """One shard's part in a circuit: a dataclass of its files and settings."""
+    """One shard's part in a circuit: a dataclass of its files and settings.
+
+    It may cache what it reads. Tasks work on copies, so that nothing stays in memory after them.
+    """
 
     @property
     def weight(self) -> int:
@@ -167,6 +171,7 @@ class Circuit:
 def _do_all(
     out: Output, *, bundle: Bundle, sift: Step[pa.Table] | None, answer: Answer, suffix: str
 ) -> Stats:
+    bundle = list(map(copy, bundle))
     tables: Iterable[pa.Table] = (table for table, _ in _questions(bundle, None if sift else 0))
     if sift:
         tables = [_or_nothing(sift(tables))]
@@ -176,7 +181,7 @@ def _do_all(
 
 def _ask(out: Output, *, bundle: Bundle, first: int | None, exchange: Exchange) -> Stats:
     tables, partitions = [], [np.empty(0, np.uint32)]
-    for table, keys in _questions(bundle, first):
+    for table, keys in _questions(map(copy, bundle), first):
         tables.append(table)
         spread = (keys * _SPREAD >> np.uint64(32)) * np.uint64(exchange.end) >> np.uint64(32)
         partitions.append(spread.astype(np.uint32))
@@ -206,7 +211,9 @@ def _settle(out: Output, *, bundle: Bundle, inbox: Inbox, suffix: str) -> Stats:
     return {"own": _write_settled(out, bundle, inbox.read(), suffix) if inbox else []}
 
 
-def _questions(bundle: Bundle, first: int | None) -> Iterator[tuple[pa.Table, U64]]:
+def _questions(
+    bundle: Iterable[Member | None], first: int | None
+) -> Iterator[tuple[pa.Table, U64]]:
     for position, member in enumerate(bundle):
         if member:
             table, keys = member.ask()
@@ -224,7 +231,7 @@ def _write_settled(out: Output, bundle: Bundle, answers: pa.Table, suffix: str) 
     found = []
     for position, (member, (a, b)) in enumerate(zip(bundle, pairwise(bounds), strict=True)):
         if member and a < b:
-            table, stats = member.settle(answers.drop_columns(MEMBER).take(order[a:b]))
+            table, stats = copy(member).settle(answers.drop_columns(MEMBER).take(order[a:b]))
             if len(table):
                 out.write_table(f"{position}{suffix}", table.combine_chunks())
             found += [stats] * bool(stats)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -78,14 +79,14 @@ class _Claimant:
         return _GROWTH * max(self.suspects.size, least)
 
     def ask(self) -> tuple[pa.Table, U64]:
-        table, pages = self._read()
+        table, pages = self._pages
         claims = pages.claims(numbers(table["standing"]), numbers(table["place"]))
         return claims, numbers(claims["window"])
 
     def settle(self, answers: pa.Table) -> tuple[pa.Table, Stats]:
         if not self.kept:
             return CUTS.empty_table(), {}
-        table, pages = self._read()
+        table, pages = self._pages
         cuts = pages.cuts(numbers(table["place"]), answers)
         rows, is_stub = numbers(table["row"])[cuts.documents], cuts.is_stub
         # Its copies name it as their survivor, so it stays, and whole.
@@ -97,7 +98,8 @@ class _Claimant:
         }
         return pa.table([rows, cuts.starts, cuts.ends, is_stub], schema=CUTS).filter(chosen), stats
 
-    def _read(self) -> tuple[pa.Table, Pages]:
+    @cached_property
+    def _pages(self) -> tuple[pa.Table, Pages]:
         table, settings = self.suspects.table(), self.settings
         exposure = np.full(len(table), NOTHING)
         if self.kept:

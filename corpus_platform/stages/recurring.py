@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -47,11 +48,11 @@ class _Sentenced:
         return max(self.sentences.size, _LEAST_BYTES_PER_DOCUMENT * (self.sentences.rows or 0))
 
     def ask(self) -> tuple[pa.Table, U64]:
-        hashes = at_most_twice(self._read())
+        hashes = at_most_twice(self._sentences)
         return pa.table({"hash": hashes}), hashes
 
     def settle(self, answers: pa.Table) -> tuple[pa.Table, Stats]:
-        rows, sentences = suspects(self._read(), numbers(answers["hash"]), self.settings)
+        rows, sentences = suspects(self._sentences, numbers(answers["hash"]), self.settings)
         is_code = (
             self.records.column("looks_like_code").take(rows)
             if self.records
@@ -61,7 +62,8 @@ class _Sentenced:
         own = {"row": rows, "sentences": sentences, "looks_like_code": is_code}
         return pa.table(own | dict(zip(ranking.column_names, ranking.columns, strict=True))), {}
 
-    def _read(self) -> Sentences:
+    @cached_property
+    def _sentences(self) -> Sentences:
         return Sentences.of(self.sentences.column("sentences"))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -79,7 +80,7 @@ class _Ranked:
 
     def ask(self) -> tuple[pa.Table, U64]:
         """One row per file."""
-        codes, names = categories(self._read()["file"])
+        codes, names = categories(self._files["file"])
         columns = {
             "source_rank": np.full(len(names), self.source_rank),
             "file": pa.array(names, pa.string()),
@@ -89,13 +90,14 @@ class _Ranked:
         return pa.table(columns), np.zeros(len(names), np.uint64)
 
     def settle(self, answers: pa.Table) -> tuple[pa.Table, Stats]:
-        records = self._read()
+        records = self._files
         codes, _ = categories(records["file"])
         shifts = numbers(answers.sort_by("code")["place"]) - offsets_of(np.bincount(codes))[:-1]
         place = ranks(codes.argsort(kind="stable")) + shifts[codes]
         return pa.table({"standing": self._standing(records), "place": place}), {}
 
-    def _read(self) -> pa.Table:
+    @cached_property
+    def _files(self) -> pa.Table:
         if self.source is None:
             return pa.table({"file": pa.repeat("", self.records.rows)})
         is_dated = self.keep in ("newest", "oldest") or any(own.since for own in self.holdout)
