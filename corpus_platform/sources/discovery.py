@@ -113,13 +113,14 @@ class Finder:
 
     def _local(self, pattern: str) -> Iterator[tuple[Iterator[str], object, Path, int]]:
         root, paths = self._expand(pattern)
+        # `relative_to` would cost more than all else that a small file takes here.
+        depths = [len(folder.parts) for folder in (root, *root.parents)]
         for path in paths:
             try:
                 status = path.stat()
             except OSError as error:
                 raise self._error(f"{path}: {error.strerror}.") from error
-            relative = map(path.relative_to, (root, *root.parents))
-            names = (_printable(name.as_posix()) for name in relative)
+            names = (_printable("/".join(path.parts[depth:])) for depth in depths)
             yield names, (status.st_dev, status.st_ino), path, status.st_size
 
     def _expand(self, pattern: str) -> tuple[Path, list[Path]]:
@@ -152,8 +153,8 @@ class Finder:
         names: list[str] = []
         for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
             folders[:] = sorted(name for name in folders if not is_hidden(name))
-            inside = Path(parent).relative_to(folder)
-            names += ((inside / name).as_posix() for name in sorted(files))
+            inside = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+            names += (inside + name for name in sorted(files))
         return [folder / name for name in self._data_among(names)]
 
     def _remote(self, pattern: str) -> Iterator[tuple[Iterator[str], object, RemoteFile, int]]:

@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -143,11 +144,15 @@ class Reading:
         )
         return None if is_wanted and not is_paperwork(member) else "not_data"
 
+    @cached_property
+    def _without_names(self) -> ReadSettings:
+        return self.settings.model_copy(update={"fields": FieldNames()})
+
     def _with_names(self, member: _Member, records: Records) -> tuple[Records, ReadSettings]:
         """The settings, with `fields` as they apply to this file."""
         settings, names = self.settings, self.settings.fields
         if not member.has_own_fields:
-            return records, settings.model_copy(update={"fields": FieldNames()})
+            return records, self._without_names
         if names.text or names.html:
             return records, settings
         head, parsed = [], []
