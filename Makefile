@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --quiet
 TOOLS := $(CURDIR)/.venv/tools
-PROGRAMS := seaweedfs
+PROGRAMS := caddy docker-compose postgresql seaweedfs
 SLOW := browser dagster deploy ray remote slow torch
 
 .PHONY: install demo test $(SLOW:%=test-%) lint docs constraints
