@@ -89,5 +89,5 @@ class Resource:
 
     @classmethod
     def of(cls, path: Path) -> "Resource":
-        with path.open("rb") as stream:
+        with path.open("rb", buffering=0) as stream:
             return cls(path, digest_stream(stream))
