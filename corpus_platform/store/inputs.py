@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus_platform.core.errors import InputError, StoreError
-from corpus_platform.core.hashing import digest_value
+from corpus_platform.core.hashing import BLOCK_BYTES, digest_value
 from corpus_platform.core.settings import Resource
 from corpus_platform.sources.discovery import AnyFile, InputFile
 from corpus_platform.sources.remote import RemoteFile
@@ -28,14 +28,15 @@ def identify_files(store: Store, owner: str, paths: list[Path]) -> list[Resource
         stamps = [
             f"{s.st_dev}:{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in statuses
         ]
-        unknown = {
-            stamp: path
-            for stamp, path in zip(stamps, paths, strict=True)
-            if stamp not in remembered
-        }
+        digests, large = dict(remembered), {}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            read = (resource.digest for resource in pool.map(Resource.of, unknown.values()))
-            digests = remembered | dict(zip(unknown, read, strict=True))
+            for stamp, path, status in zip(stamps, paths, statuses, strict=True):
+                # Handing a small file to a thread costs more than reading it.
+                if stamp not in digests and status.st_size < BLOCK_BYTES:
+                    digests[stamp] = Resource.of(path).digest
+                elif stamp not in digests:
+                    large[stamp] = pool.submit(Resource.of, path)
+            digests |= {stamp: read.result().digest for stamp, read in large.items()}
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
     settled = {
