@@ -38,8 +38,7 @@ def minhash(texts, _scratch, _data, method="minhash"):
     settings, bits = DedupSettings(method=method, passages=False), len(texts).bit_length()
     take = Fingerprinting.of(settings).take
     prints = pa.concat_tables(take(split_units(batch))[0] for batch in text_batches(texts))
-    packed, _ = entries(prints, settings.matcher, 0, bits)
-    rows, _ = groups([links(packed, bits)], len(texts))
+    rows, _ = groups([links([entries(prints, settings.matcher, 0, bits)], bits)], len(texts))
     entrants = (
         prints.take(rows).append_column("place", [rows]).append_column("standing", [rows * 0])
     )

@@ -18,6 +18,7 @@ from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.text.units import Units
 
 BINS = 256
+_WORDS = BINS // 8
 SKETCH = pa.binary(BINS)
 MIN_RECALL = 0.95
 ALL_BANDS = slice(None)
@@ -44,7 +45,8 @@ class Banding:
     def keys(self, sketches: U8Matrix, chosen: slice = ALL_BANDS) -> U64:
         """One row of keys per band."""
         first, end, _ = chosen.indices(self.bands)
-        return _band_keys(sketches, first, end, self.rows).reshape(end - first, -1)
+        words = sketches.ravel().view(np.uint64)
+        return _band_keys(words, first, end, self.rows).reshape(end - first, -1)
 
 
 @dataclass(frozen=True)
@@ -170,12 +172,21 @@ def _drop_repeats(shingles: Any, recent: Any) -> int:
 
 
 @kernel
-def _band_keys(sketches: U8Matrix, first: int, end: int, rows: int) -> U64:
-    keys = np.empty((end - first) * len(sketches), np.uint64)
-    for doc in range(len(sketches)):
+def _band_keys(words: U64, first: int, end: int, rows: int) -> U64:
+    """The sketches come as words, so that a band is read eight bins at a time."""
+    count = len(words) // _WORDS
+    keys = np.zeros((end - first) * count, np.uint64)
+    # A few documents at a time, so that they stay in the processor's cache from band to band.
+    for block in range(0, count, 64):
         for band in range(first, end):
-            key = np.uint64(0)
-            for bin_ in range(band * rows, (band + 1) * rows):
-                key = key * GOLDEN + sketches[doc, np.uint64(bin_)]
-            keys[np.uint64((band - first) * len(sketches) + doc)] = key
+            for start in range(band * rows, (band + 1) * rows, 8):
+                last, shift = min(start + 8, (band + 1) * rows) - 1, np.uint64(8 * (start & 7))
+                for doc in range(block, min(block + 64, count)):
+                    low = words[np.uint64(doc * _WORDS + (start >> 3))] >> shift
+                    high = words[np.uint64(doc * _WORDS + (last >> 3))] << np.uint64(1)
+                    bins = (low | high << np.uint64(63) - shift) << np.uint64(
+                        56 - 8 * (last - start)
+                    )
+                    at = np.uint64((band - first) * count + doc)
+                    keys[at] = (keys[at] + (bins ^ bins >> np.uint64(32))) * GOLDEN
     return keys

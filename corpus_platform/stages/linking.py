@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.arrays import numbers, offsets_of
+from corpus_platform.core.arrays import byte_lengths, numbers, offsets_of
 from corpus_platform.core.compiled import U64
 from corpus_platform.dedup.clusters import Matcher
 from corpus_platform.dedup.links import entries, entries_per_document, groups, links
+from corpus_platform.stages import circuit
 from corpus_platform.stages.circuit import MEMBER, Circuit, Step
 from corpus_platform.stages.entrants import Batch
 from corpus_platform.stages.graph import Graph, Rounds
@@ -20,14 +21,17 @@ from corpus_platform.store.tables import ARROW
 
 LINKING = Circuit("duplicates", "linking", ARROW)
 """Gives the `row`, `group`, `id`, ranking and fingerprints of each document that has a link."""
+# Entries travel in sacks, which is far cheaper than one by one. Many per task even the tasks out.
+_SACKS_PER_TASK = 8
 
 
 def rounds(graph: Graph, matcher: Matcher, batches: list[Batch]) -> Rounds:
     """Documents are numbered through the batches."""
     firsts = offsets_of(np.array([batch.records.rows for batch in batches])).tolist()
     bits = firsts[-1].bit_length()
+    sacks = _SACKS_PER_TASK * (_asked(matcher, firsts[-1]) // circuit.TASK_BYTES + 1)
     members = [
-        _Linked(batch.fingerprints, batch.records, ranking, matcher, firsts[index], bits)
+        _Linked(batch.fingerprints, batch.records, ranking, matcher, firsts[index], bits, sacks)
         if (ranking := RANKING.file(graph, index))
         else None
         for index, batch in enumerate(batches)
@@ -45,15 +49,17 @@ class _Linked:
     matcher: Matcher
     first: int
     bits: int
+    sacks: int
 
     @property
     def weight(self) -> int:
-        asked = 8 * entries_per_document(self.matcher) * (self.records.rows or 0)
-        return max(asked, self.fingerprints.size // 2)
+        return max(_asked(self.matcher, self.records.rows or 0), self.fingerprints.size // 2)
 
     def ask(self) -> tuple[pa.Table, U64]:
-        packed, keys = entries(self.fingerprints.table(), self.matcher, self.first, self.bits)
-        return pa.table({"entry": packed}), keys
+        sacks = entries(self.fingerprints.table(), self.matcher, self.first, self.bits, self.sacks)
+        filled = np.flatnonzero(byte_lengths(sacks))
+        sacks = sacks if len(filled) == len(sacks) else sacks.take(filled)
+        return pa.table({"sack": sacks}), filled.astype(np.uint64)
 
     def settle(self, answers: pa.Table) -> tuple[pa.Table, Stats]:
         answers = answers.sort_by("row")
@@ -63,9 +69,13 @@ class _Linked:
         return side_by_side(answers, own.take(answers["row"])), {}
 
 
+def _asked(matcher: Matcher, documents: int) -> int:
+    return 8 * entries_per_document(matcher) * documents
+
+
 def _link(tables: Iterator[pa.Table], bits: int) -> pa.Table:
-    packed = np.concatenate([numbers(table["entry"]) for table in tables])
-    return pa.table(list(links(packed, bits)), ["one", "other"])
+    sacks = (chunk for table in tables for chunk in table["sack"].chunks)
+    return pa.table(list(links(sacks, bits)), ["one", "other"])
 
 
 def _group(tables: Iterator[pa.Table], firsts: list[int]) -> tuple[pa.Table, Stats]:

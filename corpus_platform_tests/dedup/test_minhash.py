@@ -47,3 +47,13 @@ def test_bands_follow_from_the_threshold(threshold):
 
 def test_recall_of_the_commonly_advised_bands_is_poor():
     assert Banding(bands=8, rows=16).recall(0.8) == pytest.approx(0.2, abs=0.01)
+
+
+@given(st.integers(1, 40), st.integers(0, 255), st.integers(0, 7))
+def test_a_changed_bin_changes_the_key_of_its_band_alone(rows, bin_, bit):
+    values = np.random.default_rng(rows).integers(0, 256, (1, 256), np.uint8).repeat(70, axis=0)
+    values[-1, bin_] ^= 1 << bit
+    banding = Banding(256 // rows, rows)
+    keys = banding.keys(values)
+    assert (keys[:, 0] != keys[:, -1]).tolist() == [n == bin_ // rows for n in range(len(keys))]
+    assert banding.keys(values, slice(2, 5)).tolist() == keys[2:5].tolist()
