@@ -13,10 +13,12 @@ from typing import Generic, TypeVar
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_bytes
 from corpus_platform.sources.names import (
+    ADVICE,
     hold_records,
     is_data,
     is_hidden,
     is_paperwork,
+    last_suffix,
 )
 from corpus_platform.sources.remote import (
     Downloads,
@@ -108,7 +110,14 @@ class Finder:
         return list(filter(is_data, names))
 
     def _nothing(self, pattern: str, place: object) -> InputError:
-        hint = f" To read files such as {self.unknown[0]}, set `format`." if self.unknown else ""
+        hint = ""
+        if self.unknown:
+            advice = ADVICE.get(last_suffix(name := self.unknown[0]))
+            hint = (
+                f" Of {name}: {advice}"
+                if advice
+                else f" To read files such as {name}, set `format`."
+            )
         return self._error(f"`{pattern}` matches no data file (looked in {place}).{hint}")
 
     def _local(self, pattern: str) -> Iterator[tuple[Iterator[str], object, Path, int]]:
@@ -124,7 +133,8 @@ class Finder:
             yield names, (status.st_dev, status.st_ino), path, status.st_size
 
     def _expand(self, pattern: str) -> tuple[Path, list[Path]]:
-        written = Path(pattern).expanduser()
+        # Unlike that of Path, this leaves a name such as `~draft.txt` alone.
+        written = Path(os.path.expanduser(pattern))  # noqa: PTH111
         path = self.folder / written
         if path.is_file():
             return path.parent, [path]

@@ -7,7 +7,7 @@ from corpus_platform.sources.columnar import read_arrow, read_parquet
 from corpus_platform.sources.decoding import Stream, as_utf8
 from corpus_platform.sources.jsonl import parse_record, read_jsonl
 from corpus_platform.sources.limits import RefusedError
-from corpus_platform.sources.names import format_by_name
+from corpus_platform.sources.names import ADVICE, format_by_name
 from corpus_platform.sources.records import Records
 from corpus_platform.sources.settings import Format, ReadSettings
 from corpus_platform.sources.streams import seekable
@@ -22,10 +22,10 @@ _MAGIC: dict[bytes, Format] = {
     b"WARC/0.": "warc",
 }
 _FOREIGN = {
-    b"Rar!\x1a": "it is a RAR archive. Unpack it first.",
-    b"7z\xbc\xaf": "it is a 7z archive. Unpack it first.",
-    b"%PDF-": "it is a PDF. Extract its text first, or give the source a `reader`.",
-    b"\xd0\xcf\x11\xe0": "it is an Office document. Save it as CSV or as text.",
+    b"Rar!\x1a": ADVICE[".rar"],
+    b"7z\xbc\xaf": ADVICE[".7z"],
+    b"%PDF-": ADVICE[".pdf"],
+    b"\xd0\xcf\x11\xe0": ADVICE[".doc"],
     b"version https://git-lfs": "it is a Git LFS pointer. Run `git lfs pull`.",
 }
 _MARKUP = re.compile(rb"\s*(?:(<\?xml)|<!doctype html|<html)", re.IGNORECASE)

@@ -22,6 +22,15 @@ _SUFFIXES: dict[Format, str] = {
 }
 _FORMATS = {suffix: format for format, own in _SUFFIXES.items() for suffix in own.split()}
 _HOLD_RECORDS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "warc")
+ADVICE = {
+    ".rar": "it is a RAR archive. Unpack it first.",
+    ".7z": "it is a 7z archive. Unpack it first.",
+    ".pdf": "it is a PDF. Extract its text first, or give the source a `reader`.",
+    **dict.fromkeys(
+        ".doc .docx .xls .xlsx .ppt .pptx .odt .ods .wps".split(),
+        "it is an Office document. Save it as CSV or as text.",
+    ),
+}
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|notice|changelog|(md5|sha\d*)sums?)(([._-](en|zh|cn))*\.(md|txt))?"
     r"|(dataset_infos?|dataset_dict|state)\.json"

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from corpus_platform.sources.decoding import BLOCK_BYTES, Stream, blocks_of, stream_of
 from corpus_platform.sources.limits import MAX_WRAPPINGS, RATIO_GRACE_BYTES, RefusedError
-from corpus_platform.sources.names import PACKED_SUFFIXES, is_hidden, last_suffix
+from corpus_platform.sources.names import ADVICE, PACKED_SUFFIXES, is_hidden, last_suffix
 
 _CODECS = {
     b"\x1f\x8b": "gzip",
@@ -113,7 +113,7 @@ def _decompressed(stream: Stream, codec: str) -> Any:
 def _zip_members(name: str, stream: Stream) -> Iterator[tuple[str, Any]]:
     with seekable(stream) as file, _nonsense_as_damage(), zipfile.ZipFile(file) as archive:
         if "[Content_Types].xml" in archive.namelist():
-            raise RefusedError("it is an Office document. Save it as CSV or as text.")
+            raise RefusedError(ADVICE[".docx"])
         for member in sorted(archive.infolist(), key=lambda member: member.header_offset):
             # The index has no checksum, and a wrong length there swallows the next entries.
             if b"PK\1\2" in member.comment or b"PK\1\2" in member.extra:

@@ -57,3 +57,11 @@ def test_files_of_no_known_format_are_reported_until_excluded_or_given_one(works
     assert "not read (1, such as src/b.py)" in workspace.build().checks[0]["message"]
     assert not workspace.build({"sources.data.exclude": "src"}).checks
     assert workspace.build({"sources.data.format": "text"}).report["funnel"]["documents_in"] == 2
+
+
+def test_a_folder_of_pdfs_gets_advice_and_a_name_may_start_with_a_tilde(workspace):
+    workspace.write("papers/a.PDF", b"%PDF-1.7")
+    with pytest.raises(CorpusError, match=r"Of a\.PDF: it is a PDF\. Extract its text"):
+        find_files("data", ["papers"], workspace.folder)
+    path = workspace.write("~draft.txt", "text")
+    assert [file.path for file in find_files("data", ["~draft.txt"], workspace.folder)] == [path]
