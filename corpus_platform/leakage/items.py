@@ -26,7 +26,7 @@ ITEMS = pa.schema(
     }
 )
 MAX_ITEMS = 2_000_000
-_MAX_DEPTH = 4
+_MAX_DEPTH, _MAX_NESTING = 4, 100
 # Passages and contexts are left out: they come from public text, which is no leak.
 _QUESTIONS = """question.stem question problem prompt query ctx goal instruction input inputs
 sentence premise sentence1 text content 问题 题目 题干""".split()
@@ -134,11 +134,13 @@ def _texts(fields: dict[str, Any], names: Iterable[str]) -> list[str]:
     return [text for name in names for text in _strings(fields.get(name.lower())) if text.strip()]
 
 
-def _strings(value: Any) -> Iterator[str]:
+def _strings(value: Any, depth: int = 0) -> Iterator[str]:
+    if depth > _MAX_NESTING:
+        raise ValueError(f"an item is nested deeper than {_MAX_NESTING} levels")
     if isinstance(value, dict):
         value = value.get("text", value.get("content", list(value.values())))
     if isinstance(value, list):
         for each in value:
-            yield from _strings(each)
+            yield from _strings(each, depth + 1)
     elif value is not None:
         yield str(value)
