@@ -15,24 +15,27 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from numpy.typing import NDArray
 
 from corpus_platform.core.arrays import numbers, spans_by_weight
-from corpus_platform.core.hashing import digest_bytes
 from corpus_platform.core.shuffling import group_by
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt, Stored
+from corpus_platform.store.tables import ARROW, decode_table, encode_batches
 
 # Up to this many senders, or this many partitions, need no relay. A relay reads as many parts.
 FAN = 128
-# A relay holds this much as stored, unless a single part is larger.
-_RELAY_BYTES = 96 << 20
+# A relay holds this much, unless a single part is larger.
+_RELAY_BYTES = 128 << 20
 _PARTITION = "partition"
 
 # A table, and the partition of each of its rows.
 Addressed = tuple[pa.Table, NDArray[Any]]
+# Parts, and the bytes that each takes in memory.
+_Sized = tuple[list[Stored], list[int]]
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,8 @@ class Inbox:
 
     def tables(self) -> Iterator[pa.Table]:
         """A part at a time."""
-        options = pa.ipc.IpcReadOptions(use_threads=False)
         for part in self.parts:
-            yield pa.ipc.open_stream(part.read(), options=options).read_all()
+            yield decode_table(ARROW, part.read(), None)
         for load in self.loads:
             yield load()[0]
 
@@ -97,14 +99,16 @@ class Exchange:
         def encoded() -> Iterator[pa.Buffer]:
             for first, (a, b) in zip(firsts, pairwise(bounds.tolist()), strict=True):
                 if a < b:
+                    # `take` makes new arrays, so that equal rows give equal bytes.
                     own = table.take(order[a:b])
                     if (end := min(first + self.step, self.end)) > first + 1:
                         own = own.append_column(
                             _PARTITION, [partitions[order[a:b]].astype(np.int32)]
                         )
-                    data = _encode(own)
-                    parts.append((first, end, digest_bytes(data), len(data), b - a))
-                    yield data
+                    data = encode_batches(own.schema, own.to_batches(), compress=out.compresses)
+                    facts = _digest(data), sum(map(len, data)), b - a, own.nbytes
+                    parts.append((first, end, *facts))
+                    yield from data
 
         out.write_stream(self.name, encoded(), len(table))
         return {self.name: parts}
@@ -116,11 +120,11 @@ class Exchange:
         inboxes = [Inbox()] * self.end
         for level in count(1):
             relays: list[Planned] = []
-            for (first, end), parts in self._parts(senders).items():
+            for (first, end), (parts, sizes) in self._parts(senders).items():
                 if end == first + 1:
                     inboxes[first] = Inbox(parts)
                     continue
-                weights = np.array([max(part.size, _RELAY_BYTES // FAN) for part in parts])
+                weights = np.maximum(sizes, _RELAY_BYTES // FAN)
                 spans = list(spans_by_weight(weights, _RELAY_BYTES))
                 onward = Exchange(self.name, first, end, _step(len(spans), end - first))
                 relays += [
@@ -137,14 +141,15 @@ class Exchange:
             senders = [graph.receipt(stage, task.part) for task in relays]
         return inboxes
 
-    def _parts(self, senders: Sequence[Receipt]) -> dict[tuple[int, int], list[Stored]]:
+    def _parts(self, senders: Sequence[Receipt]) -> dict[tuple[int, int], _Sized]:
         """By range of partitions."""
-        found = defaultdict(list)
+        found: dict[tuple[int, int], _Sized] = defaultdict(lambda: ([], []))
         for receipt in senders:
             file, offset = receipt.files[self.name], 0
-            for first, end, digest, size, rows in receipt.stats[self.name]:
-                part = replace(file, digest=digest, size=size, rows=rows, offset=offset)
-                found[first, end].append(part)
+            for first, end, digest, size, rows, in_memory in receipt.stats[self.name]:
+                parts, sizes = found[first, end]
+                parts.append(replace(file, digest=digest, size=size, rows=rows, offset=offset))
+                sizes.append(in_memory)
                 offset += size
         return found
 
@@ -183,9 +188,8 @@ def _step(senders: int, partitions: int) -> int:
     return math.ceil(partitions / ways)
 
 
-def _encode(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
+def _digest(pieces: list[Any]) -> str:
+    state = xxhash.xxh3_128()
+    for piece in pieces:
+        state.update(piece)
+    return state.hexdigest()
