@@ -172,9 +172,12 @@ class Output:
 
     def write_table(self, name: str, table: pa.Table | dict[str, Any]) -> None:
         table = pa.table(table) if isinstance(table, dict) else table
-        # Over a network, compressing costs about what it saves in sending.
-        pieces = encode_table(name, table, compress=isinstance(self.folder, S3Path))
-        self.write_stream(name, pieces, len(table))
+        self.write_stream(name, encode_table(name, table, compress=self.compresses), len(table))
+
+    @property
+    def compresses(self) -> bool:
+        """Over a network, compressing costs about what it saves in sending."""
+        return isinstance(self.folder, S3Path)
 
     def commit(self, inputs: Any, stats: dict[str, Any], cpu_seconds: float) -> Receipt:
         content = {"files": self.files, "stats": stats, "cpu_seconds": cpu_seconds}

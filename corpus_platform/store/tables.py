@@ -4,6 +4,7 @@ Parquet suits columns that are small or hold nulls: equal tables give equal byte
 format suits text and fingerprints, which then cost nothing to write and are read in place.
 """
 
+from collections.abc import Iterable
 from typing import IO, Any
 
 import pyarrow as pa
@@ -32,11 +33,22 @@ def encode_table(name: str, table: pa.Table, *, compress: bool) -> list[Any]:
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, **_PARQUET)
         return [sink.getvalue()]
+    batches = (
+        pa.record_batch(list(map(_trimmed, batch.columns)), table.schema)
+        for batch in table.to_batches()
+    )
+    return encode_batches(table.schema, batches, compress=compress)
+
+
+def encode_batches(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], *, compress: bool
+) -> list[Any]:
+    """The buffers of an Arrow stream, whose arrays must hold no stray bytes."""
     pieces = _Pieces()
     options = pa.ipc.IpcWriteOptions(compression="lz4" if compress else None, use_threads=False)
-    with pa.ipc.new_stream(pieces, table.schema, options=options) as writer:
-        for batch in table.to_batches():
-            writer.write_batch(pa.record_batch(list(map(_trimmed, batch.columns)), table.schema))
+    with pa.ipc.new_stream(pieces, schema, options=options) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
     return pieces
 
 
