@@ -1,5 +1,6 @@
 """A recipe as YAML: its values, the line of each, and `--set` on top."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from corpus_platform.core.errors import RecipeError
 MAX_BYTES = 4 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 500_000
+_HOME = re.compile(r"~[\w.-]+/")
 _STARTING = "`corpus init PATH` writes one for your data."
 # By a part of the parser's message.
 _HINTS = {
@@ -81,7 +83,7 @@ def _parse(content: bytes | str, document: Document) -> Any:
         raise RecipeError(
             f"{document.path}: byte {error.position} is not UTF-8 text. Save the recipe as UTF-8."
         ) from error
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise RecipeError(f"{document.path}: invalid YAML: {error}.") from error
     except RecursionError as error:
         raise RecipeError(f"{document.path}: nested deeper than {MAX_DEPTH} levels.") from error
@@ -99,7 +101,7 @@ def _construct(loader: yaml.SafeLoader, node: yaml.Node, place: Place, document:
             for n, item in enumerate(node.value)
         ]
     if not isinstance(node, yaml.MappingNode):
-        return node.value if node.tag.endswith(":timestamp") else loader.construct_object(node)
+        return _scalar(loader, node, place, document)
     inherited: dict[str, Any] = {}
     values: dict[str, Any] = {}
     for key_node, value_node in node.value:
@@ -116,6 +118,21 @@ def _construct(loader: yaml.SafeLoader, node: yaml.Node, place: Place, document:
                 raise RecipeError(document.error((*place, key), "only a mapping can be merged."))
             inherited |= base
     return inherited | values
+
+
+def _scalar(loader: yaml.SafeLoader, node: yaml.Node, place: Place, document: Document) -> Any:
+    try:
+        # JSON writes a rare character as two halves, which YAML leaves apart.
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        if "\0" in node.value:
+            raise ValueError
+        if _HOME.match(node.value):
+            Path(node.value).expanduser()
+        return node.value if node.tag.endswith(":timestamp") else loader.construct_object(node)
+    except (ValueError, LookupError, RuntimeError) as error:
+        hint = " No user has that name; your own home is ~/." if _HOME.match(node.value) else ""
+        cause = f"{node.value!r:.60} is no valid value.{hint}"
+        raise RecipeError(document.error(place, cause)) from error
 
 
 def _parse_override(text: str) -> tuple[str, Any]:
