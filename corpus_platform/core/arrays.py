@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from corpus_platform.core.compiled import I64, U8
 
 TEXT = pa.large_string()
-# Small enough that a batch and the arrays made from it stay in the processor's cache.
-BATCH_BYTES = 1 << 20
+# Smaller batches spend their time in Python, and larger ones fall out of the processor's cache.
+BATCH_BYTES = 2 << 20
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

@@ -5,7 +5,7 @@ only the stretches that remain. Code, formulas and lists of names count for no l
 terms inside Chinese sentences count as Chinese.
 """
 
-from collections import Counter
+import codecs
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,14 +71,13 @@ def identify(units: Units, stop_numbers: U8) -> Verdicts:
     verdicts = Verdicts(list(BY_SCRIPT), weights, _confidence(settled))
     for row in np.flatnonzero(unsure > _MIN_UNSURE_SHARE * (settled + unsure)).tolist():
         spans = stretches[stretch_offsets[row] : stretch_offsets[row + 1]]
-        found = Counter[str]()
-        for name, share in _ask_cld2(_sample(units.points, spans)).items():
-            found[name] += share * unsure[row]
-        if not found:
-            found[UNKNOWN] = letters[row, _UNSURE_OTHER_SCRIPT]
-        found.update(dict(zip(BY_SCRIPT, weights[row].tolist(), strict=False)))
-        verdicts.set(row, dict(found))
-        verdicts.confidence[row] = _confidence(found.total())
+        shares = _ask_cld2(_sample(units.points, spans))
+        found = {name: share * float(unsure[row]) for name, share in shares.items()}
+        found = found or {UNKNOWN: float(letters[row, _UNSURE_OTHER_SCRIPT])}
+        for name, weight in zip(BY_SCRIPT, weights[row].tolist(), strict=False):
+            found[name] = found.get(name, 0) + weight
+        verdicts.set(row, found)
+        verdicts.confidence[row] = _confidence(sum(found.values()))
     # Code with no sentence in it is filed under English, with no confidence.
     only_code = (verdicts.weights.sum(axis=1) == 0) & (letters[:, _CODE] > 0)
     verdicts.weights[only_code, BY_SCRIPT.index("en")] = 1
@@ -92,8 +91,9 @@ def _confidence(evidence: Any) -> Any:
 
 def _sample(points: U32, spans: I64Matrix) -> bytes:
     step = -(-len(spans) // _SAMPLE_STRETCHES)
-    pieces = (points[start : min(end, start + 400)] for start, end in spans[::step].tolist())
-    return " ".join(piece.tobytes().decode("utf-32-le") for piece in pieces).encode()
+    view = points.data
+    pieces = [view[start : min(end, start + 400)] for start, end in spans[::step].tolist()]
+    return codecs.utf_32_le_decode(b" \0\0\0".join(pieces))[0].encode()
 
 
 def _ask_cld2(text: bytes) -> dict[str, float]:
@@ -102,12 +102,12 @@ def _ask_cld2(text: bytes) -> dict[str, float]:
     except pycld2.error:  # It refuses some valid code points.
         printable = "".join(filter(str.isprintable, text.decode()))
         is_reliable, _, guesses = pycld2.detect(printable, isPlainText=True)
-    shares = Counter[str]()
+    shares: dict[str, int] = {}
     for _, code, percent, _ in guesses:
         # Chinese, Japanese and Korean are counted by script already.
         if (name := _CLD2_CODES.get(code, code)) not in (UNKNOWN, *BY_SCRIPT[:3]):
-            shares[name] += percent
-    total = shares.total()
+            shares[name] = shares.get(name, 0) + percent
+    total = sum(shares.values())
     return {name: percent / total for name, percent in shares.items() if is_reliable and total}
 
 

@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import (
-    BATCH_BYTES,
     byte_lengths,
     numbers,
     offsets_of,
-    spans_by_weight,
     text_array,
+    text_batches,
     text_buffers,
     whole,
 )
@@ -100,16 +99,18 @@ def encode(
     earlier: str,
 ) -> Stats:
     table = curated.released_text(text, selection)
-    texts, is_kept = whole(table["text"]), numbers(table["kept"])
-    digests, width = pc.if_else(is_kept, digest_texts(texts), None), tokenizer.vocabulary.width
+    batches, is_kept = list(text_batches(table["text"])), numbers(table["kept"])
+    digests = pc.if_else(is_kept, pa.concat_arrays(list(map(digest_texts, batches))), None)
+    width = tokenizer.vocabulary.width
     known_digests, known = _encoded_earlier(store, earlier, width)
     places = pc.index_in(digests, known_digests, skip_nulls=True).fill_null(-1)
     places = numbers(places).astype(np.int64)
-    new_rows = np.flatnonzero(is_kept & (places < 0))
-    places[new_rows] = len(known) + np.arange(len(new_rows))
-    spans = spans_by_weight(byte_lengths(texts)[new_rows], BATCH_BYTES)
-    pool = [known, *(_ENCODERS.encode(tokenizer, texts.take(new_rows[a:b])) for a, b in spans)]
-    counts = np.zeros(len(texts), np.int64)
+    is_new = is_kept & (places < 0)
+    places[is_new] = len(known) + np.arange(is_new.sum())
+    chosen = np.split(is_new, np.cumsum(list(map(len, batches))))
+    new = (batch.filter(own) for batch, own in zip(batches, chosen, strict=False) if own.any())
+    pool = [known, *(_ENCODERS.encode(tokenizer, texts) for texts in new)]
+    counts = np.zeros(len(is_kept), np.int64)
     counts[is_kept] = (
         np.concatenate([byte_lengths(part) for part in pool])[places[is_kept]] // width
     )

@@ -107,10 +107,16 @@ def _point(data: U8, at: Any) -> Any:
 
 @subroutine
 def _stands_alone(data: U8, at: int, start: int, end: int, joined: Bools) -> Any:
+    return _is_free_to_the_right(data, at, end, joined) and (
+        at == start or not _is_joined(data, at, joined)
+    )
+
+
+@subroutine
+def _is_free_to_the_right(data: U8, at: int, end: int, joined: Bools) -> Any:
     return (
         0xE4 <= data[np.uint64(at)] <= 0xE9
         and _FIRST <= _point(data, at) <= _LAST
-        and (at == start or not _is_joined(data, at, joined))
         and (at + 3 == end or not _is_joined(data, at + 3, joined))
     )
 
@@ -138,7 +144,7 @@ def _shorten(data: U8, offsets: I64, joined: Bools) -> tuple[U8, I64, I64]:
                 size, at = size + stop - at, stop
                 continue
             first, at = at, at + 3
-            while at < end and _stands_alone(data, at, start, end, joined):
+            while at < end and _is_free_to_the_right(data, at, end, joined):
                 at += 3
             # It has the run's outer bytes, so it is as safe from its neighbours.
             out[size], out[size + 1], out[size + 2] = data[first], data[first + 1], data[at - 1]
