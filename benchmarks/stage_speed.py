@@ -1,7 +1,8 @@
 """MB per CPU-second of each stage's work on text in memory, beside the fastest peer's.
 
 Both sides get the same random sample, after a few other calls that load what they need. Each of
-ours pays for its own pass from text to units, which a build shares.
+ours pays for its own pass from text to units, which a build shares. Our tokens stay in memory,
+and datatrove also writes its own to a file.
 """
 
 import json
@@ -136,7 +137,7 @@ def text_stages(options, scratch, name):
         sample = first_bytes(texts, size)
         write_jsonl(scratch / "texts.jsonl.zst", ({"text": text} for text in sample))
         column, work = pa.array(sample, TEXT), prepare(scratch, others)
-        work(others)
+        work(others[:100])
         started = time.process_time()
         for batch in [column] if prepare is reading else text_batches(column):
             work(batch)

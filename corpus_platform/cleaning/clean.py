@@ -64,7 +64,7 @@ def clean(texts: pa.Array, settings: CleaningSettings, *, all_code: bool) -> Cle
         ),
     )
     if rows:
-        again = tidy.tidy(pa.array(repaired, texts.type), settings, all_code=all_code)
+        again = tidy.tidy(repaired, settings, all_code=all_code)
         cleaned = replace_rows(cleaned, rows, again.texts)
         changes[rows] |= again.changes
         suspicions[rows] = again.suspicions
@@ -77,16 +77,16 @@ def clean(texts: pa.Array, settings: CleaningSettings, *, all_code: bool) -> Cle
     return Cleaned(replace_rows(cleaned, rows, normalised), changes, is_code)
 
 
-def _apply(texts: pa.Array, changes: I64, *edits: Edit) -> tuple[list[int], list[str]]:
+def _apply(texts: pa.Array, changes: I64, *edits: Edit) -> tuple[list[int], pa.Array]:
     """Run each edit on its rows and flag it in `changes`; return the rows that changed."""
-    rows, edited = [], []
+    edited = {}
     for row in np.flatnonzero(np.any([chosen for _, chosen, _ in edits], axis=0)).tolist():
-        text = original = texts[row].as_py()
+        text, made = texts[row].as_py(), 0
         for change, chosen, edit in edits:
-            if chosen[row] and (new := edit(text)) != text:
-                text = new
-                changes[row] |= change
-        if text is not original:
-            rows.append(row)
-            edited.append(text)
-    return rows, edited
+            if chosen[row] and text != (text := edit(text)):
+                made |= change
+        if made:
+            changes[row] |= made
+            # As bytes at once, since a string can take four times the memory.
+            edited[row] = text.encode()
+    return list(edited), pa.array(edited.values(), texts.type)

@@ -65,7 +65,7 @@ def strip_html(text: str) -> str:
     if not (_TAG.search(text) or "<!" in text or _ENTITY.search(text)):
         return text
     # A page's indentation is layout, not a code block.
-    is_page = text.lstrip().startswith("<") and _PAGE_END.search(text)
+    is_page = re.match(r"\s*+<", text) and _PAGE_END.search(text)
     edited = _strip_markup(text) if is_page else outside_code(text, _strip_markup)
     if not is_page and _TAG.search(text) and any(word.search(edited) for word in _WEB_PROGRAMMING):
         return text

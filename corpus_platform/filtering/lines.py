@@ -25,6 +25,8 @@ SHORT_SENTENCE_WIDTH = 15
 PROSE_SENTENCE_WIDTH = 40
 # A line this wide may have been wrapped in mid-sentence.
 _WRAPPED_LINE_WIDTH = 50
+# After this many different lines, paragraphs and sentences of a document, they are forgotten.
+MAX_REMEMBERED = 1 << 22
 
 (
     _LINES, _LINE_CHARS, _REPEATED_LINES, _REPEATED_LINE_CHARS, _SHORT_LINES, _PUNCTUATED_LINES,
@@ -41,7 +43,8 @@ _LINE, _PARAGRAPH, _SENTENCE = np.uint64(1), np.uint64(2), np.uint64(3)
 
 def measure_lines(units: Units) -> Measures:
     breaks = units.count(1 << NEWLINE) * 3 + units.count(1 << FULL_STOP) + 3
-    room = np.empty(4 * breaks.max(initial=0), np.uint64)
+    breaks = np.minimum(breaks, MAX_REMEMBERED)
+    room = np.empty(4 * breaks.max(initial=0) + 1, np.uint64)
     counts = _count_lines(units.points, units.classes, units.point_offsets, breaks, room).T
     lines, line_chars, sentences = counts[_LINES], counts[_LINE_CHARS], counts[_SENTENCES]
     words = np.diff(units.offsets)
@@ -78,9 +81,9 @@ def _count_lines(
         size = 2
         while size < 2 * most_entries[doc]:
             size *= 2
-        room[:size] = 0
+        room[: size + 1] = 0
         span = slice(offsets[doc], offsets[doc + 1])
-        _count_document(points[span], classes[span], room[:size], counts[doc])
+        _count_document(points[span], classes[span], room[: size + 1], counts[doc])
     return counts
 
 
@@ -191,12 +194,15 @@ def _count_line(points: U32, classes: U8, width: int, counts: Any) -> None:
 
 @subroutine
 def _was_seen(seen: Any, value: Any) -> bool:
-    """Add to an open-addressed set, and tell whether the value was there."""
+    """Add to an open-addressed set, and tell whether the value was there. Its size comes last."""
+    if seen[-1] == MAX_REMEMBERED:
+        seen[:] = 0
     value = scramble(value) | np.uint64(1)
-    mask = np.uint64(len(seen) - 1)
+    mask = np.uint64(len(seen) - 2)
     slot = value >> np.uint64(1) & mask
     while seen[slot] and seen[slot] != value:
         slot = slot + np.uint64(1) & mask
     found = seen[slot] == value
     seen[slot] = value
+    seen[-1] += np.uint64(not found)
     return bool(found)

@@ -14,6 +14,8 @@ LONGEST_TOP_GRAM = 4
 LONGEST_GRAM = 10
 # A run is a fragment of up to four characters, repeated to at least this length.
 MIN_RUN = 8
+# Repeats are sought in this many units of a document, about 20 MB, which bounds memory.
+MAX_UNITS = 1 << 22
 # A sparse table has few collisions, which pays while it fits the first cache.
 _CACHED_SLOTS = 1 << 14
 _FREE = 2**31 - 1
@@ -42,13 +44,13 @@ def _repeated_grams(hashes: U64, starts: I32, ends: I32, offsets: I64) -> I64Mat
     covered = np.zeros((len(offsets) - 1, LONGEST_GRAM + 1), np.int64)
     most = 0
     for doc in range(len(covered)):
-        most = max(most, offsets[doc + 1] - offsets[doc])
+        most = max(most, min(offsets[doc + 1] - offsets[doc], MAX_UNITS))
     slots = np.empty(max(4 * most, min(32 * most, _CACHED_SLOTS * 2)) + 4, np.int32)
     places, firsts = np.empty(most, np.int32), np.empty(most, np.int32)
     tallies, chars_before = np.empty(most, np.int32), np.empty(most + 1, np.int32)
     grams = np.empty(most, np.uint64)
     for doc in range(len(covered)):
-        span = slice(offsets[doc], offsets[doc + 1])
+        span = slice(offsets[doc], min(offsets[doc + 1], offsets[doc] + MAX_UNITS))
         words, first_chars, last_chars = hashes[span], starts[span], ends[span]
         total = chars_before[0] = 0
         for unit in range(len(words)):

@@ -42,7 +42,9 @@ VALUES = {
     "ADDRESS": """北京市朝阳区建国路88号; 上海市浦东新区张杨路500弄12号301室; 中山北路二段48號;
         广东省深圳市南山区科技南十二路2号A座1203室; 阳光花园3栋2单元501; 长安街一百二十号;
         221B Baker Street; 350 5th Avenue, Suite 300, New York, NY 10118; P.O. Box 1234;
-        12 Oak Dr, Springfield, IL 62704; 10 High Road, London N2 9PJ""",
+        12 Oak Dr, Springfield, IL 62704; 10 High Road, London N2 9PJ;
+        Lindenstraße 9, 10969 Berlin; Berliner Str. 12a; Kirkegata 4; Rua da Alegria, 120;
+        Via Roma 10, 20121 Milano; 8 rue des Lilas, 75011 Paris; PSC 1234, Box 567, APO AE 09012""",
     "SECRET": f"AKIA{'ABCD1234' * 2}; ghp_{FILLER}; sk-proj-{FILLER}; eyJ{FILLER}.eyJ{FILLER}.a1",
 }
 
@@ -119,6 +121,7 @@ https://example.com/articles/13812345678/print and /ph-fair-preview-0806-2015080
 550e8400-e29b-41d4-a716-446655440000 and 01 05 12 23 34
 See 123 S. Ct. 456, the 1998 Supreme Court, 2008 Wall Street and 5 minutes down the road
 In 80 Mount St. Helens woke; a 500 GB Hard Drive
+In 2019 Avenue Capital sold; the Renegade 2; Garantie 15 ans; Via Twitter 5 days ago
 地铁中山路2号线，5月3号，国务院第5号令，縣道196號，编号由07001-07002起，北京市朝阳区
 微信支付，微信Windows版，QQ音乐，QQ2013，wxString, WeChat payments
 password = input("Password: "); token = tokens[0]; password: str; api_key = "YOUR_API_KEY"

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus_platform.filtering.catalog import SIGNALS
+from corpus_platform.filtering.lines import MAX_REMEMBERED
 from corpus_platform.filtering.signals import measure
 from corpus_platform.text.units import split_units
 
@@ -108,3 +109,11 @@ def test_wrapped_lines_and_unstopped_chinese_are_prose_and_menus_are_not():
         wrapped, "本来就喜欢这个牌子，性价比高，而且这家店的货很全", "Home\nAbout\n首页"
     )
     assert [row["prose_ratio"] for row in found] == [1, 1, 0]
+
+
+@pytest.mark.slow
+def test_a_document_with_more_lines_than_are_remembered_still_shows_its_repeats():
+    different = MAX_REMEMBERED // 2 + 1000  # Each is a line and a sentence.
+    [found] = signals("".join(f"{n:x}\n" for n in range(different)) + "Again\n" * different)
+    assert found["lines"] == 2 * different
+    assert found["duplicate_line_ratio"] == pytest.approx(0.5)

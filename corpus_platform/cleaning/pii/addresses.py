@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 
 from corpus_platform.cleaning.pii.anchors import (
+    CLOSING_STREET_WORDS,
+    FRENCH_STREET_WORDS,
+    JOINED_STREET_WORDS,
     LOWER_CASE_STREET_WORDS,
+    OPENING_STREET_WORDS,
     STREET_WORDS,
     VAGUE_STREET_WORDS,
 )
@@ -15,11 +19,15 @@ def _capitalised(words: list[str]) -> str:
     return "|".join(form for word in words for form in (word.title(), word.upper()))
 
 
+def _any(words: list[str]) -> str:
+    return "|".join(map(re.escape, words))
+
+
 _NAME = r"(?:[A-Z][A-Za-z'-]{0,20}+\.?|\d{1,3}(?:st|nd|rd|th|ST|ND|RD|TH))"
 _UNIT = r"(?:(?i:apt|apartment|suite|ste|unit|room|floor|flat)\b\.? ?#?|# ?)[A-Z]?\d{1,5}[A-Z]?\b"
 _TOWN = r"[A-Z][A-Za-z.'-]{1,20}+(?: [A-Z][A-Za-z.'-]{1,20}+){0,2}?"
 _POSTCODE = r"(?:\d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d)\b"
-_BREAK = r"\.?(?:, ?| ?\n ?| )"
+_BREAK = r"\.?(?:,? ?\n[ >]{0,8}+|, ?| )"
 _STREET = re.compile(
     rf"(?<![\w$/-])(?<!\d[.,:])(?:(?:{_UNIT},? )?(?P<number>\d{{1,6}}(?:-\d{{1,4}}|[A-Za-z])?) "
     rf"(?:(?P<name>(?:{_NAME} ){{1,4}})(?:(?P<plain>{_capitalised(STREET_WORDS)})"
@@ -40,6 +48,31 @@ _NOT_STREET = re.compile(
     r"(?i:\b(?:wall|sesame|supreme|district|circuit|the|and|for|per|from|down|across|along|with"
     r"|new|other|more|million|years?|miles?|minutes?|[gt]b|hard|flash"
     r"|[ap]\.?m)\b)|\bS\. Ct|\bU\.S\."
+)
+
+_CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-Ž][A-Za-zÀ-ÖØ-öø-ɏ'’-]{1,30}"
+_PARTICLES = r"(?:(?:d[aeiou]s?|del|dell[aeo]|degli|dei|l[ae]s?|los|[ey]) |[dl]['’]|dell['’]){0,2}"
+_NO_YEAR = rf"(?!{_YEAR.pattern}\b)"
+_FOREIGN_NAME = rf"(?:{_PARTICLES}{_CAPITALISED}+ ){{0,3}}{_PARTICLES}{_CAPITALISED}+"
+_FOREIGN_TAIL = (
+    rf"(?:{_BREAK}{_UNIT})?(?:{_BREAK}(?:[A-Z]{{1,2}}-)?"
+    rf"(?:\d{{4,5}}(?:-\d{{3}}| [A-Z]{{2}})?|\d\d-\d{{3}}|\d{{3}} \d\d) {_CAPITALISED}+)?"
+)
+_ABROAD = re.compile(
+    rf"(?<![A-Za-zÀ-ɏ])(?:(?:{_CAPITALISED}?(?:{_any(JOINED_STREET_WORDS)})(?<!rigade)(?<!enegade)(?<!arantie)"
+    rf"|{_CAPITALISED}+[ -](?:{_any(CLOSING_STREET_WORDS)})"
+    rf"|(?:{_any(OPENING_STREET_WORDS)}) {_FOREIGN_NAME},?)"
+    rf" {_NO_YEAR}\d{{1,4}}(?:[-/]\d{{1,3}}|[A-Za-z])?(?![\w%]|[.,:]\d)"
+    rf"(?P<tail>{_FOREIGN_TAIL})"
+    # The United States' forces have their own form.
+    rf"|(?:(?:(?:PSC|CMR|Unit) \d{{1,5}},? Box \d{{1,5}}|US(?:S|NS|CGC) {_TOWN}){_BREAK})?"
+    r"[ADF]PO A[AEP] \d{5})",
+    re.ASCII,
+)
+_FRENCH = re.compile(
+    rf"(?<![\w.-]){_NO_YEAR}\d{{1,4}},? (?i:{_any(FRENCH_STREET_WORDS)}) {_FOREIGN_NAME}"
+    + _FOREIGN_TAIL,
+    re.ASCII,
 )
 
 # Chinese has no spaces, so a name reaches left until a character that is seldom in one.
@@ -64,6 +97,20 @@ _HOUSE = re.compile(
 def find_street(text: str, anchor: int, _: int) -> Iterator[Span]:
     for match in _STREET.finditer(text):
         if match.start() < anchor <= match.end() and _is_address(match):
+            yield Kind.ADDRESS, *match.span()
+    if text[max(anchor - 9, 0) : anchor].lower().endswith(tuple(FRENCH_STREET_WORDS)):
+        for match in _FRENCH.finditer(text):
+            if match.start() < anchor <= match.end():
+                yield Kind.ADDRESS, *match.span()
+
+
+def find_abroad(text: str, number: int, _: int) -> Iterator[Span]:
+    for match in _ABROAD.finditer(text):
+        # In English, `Via` mostly credits a source.
+        is_credit = match[0].startswith("Via ") and not (
+            match["tail"] or _AT.search(text, 0, match.start())
+        )
+        if match.start() < number < match.end() and not is_credit:
             yield Kind.ADDRESS, *match.span()
 
 

@@ -10,12 +10,21 @@ from corpus_platform.core.compiled import I64, U8, U64, I64Matrix, kernel, subro
 from corpus_platform.text.utf8 import decode_at
 
 # What an anchor may be.
-EMAIL, NUMBER, IPV6, STREET, HOUSE, HANDLE, PASSWORD, TOKEN, PRIVATE_KEY = (
-    1 << bit for bit in range(9)
+EMAIL, NUMBER, IPV6, STREET, HOUSE, HANDLE, PASSWORD, TOKEN, PRIVATE_KEY, ABROAD = (
+    1 << bit for bit in range(10)
 )
 # Words that make a short number, or a house number, after them worth a look.
-_PHONE_CUE, _ROAD_CUE = 1 << 9, 1 << 10
+_PHONE_CUE, _ROAD_CUE = 1 << 10, 1 << 11
 _ALONE = EMAIL | HANDLE | PASSWORD | TOKEN | PRIVATE_KEY
+
+# In much of Europe and Latin America the number follows the street. Its word for street ends the
+# name, stands after it, or stands before it.
+JOINED_STREET_WORDS = """straße strasse str. gasse weg platz allee straat laan gracht plein vej gade
+    veien vegen stien gata gatan vägen katu kuja ntie braut vegur stræti""".split()
+CLOSING_STREET_WORDS = "Straße Strasse Str. Gasse Weg Platz Allee".split()
+OPENING_STREET_WORDS = """Rua Avenida Avda. Calle Carrer Paseo Via Viale Piazza Corso Rue Strada
+    ul. ulica""".split()
+FRENCH_STREET_WORDS = "rue avenue boulevard chemin impasse quai".split()
 
 # Matched by their last eight bytes, in any case. `~` stands for a space.
 _KEYWORDS = {
@@ -68,33 +77,49 @@ def find_anchors(data: U8, offsets: I64) -> Anchors:
 
 
 @functools.cache
-def _tables() -> tuple[U8, U64, U64, U64, U64]:
+def _tables() -> tuple[U8, U64, U64, U64, U64, U64]:
     words = [
         (word.replace("~", " ").encode()[-8:], kind)
         for kind, listed in _KEYWORDS.items()
         for word in listed.split()
     ]
+    named = [*STREET_WORDS, *VAGUE_STREET_WORDS, "apt", "suite"]
+    streets = {*map(str.title, named + FRENCH_STREET_WORDS), *LOWER_CASE_STREET_WORDS}
+    streets |= set(FRENCH_STREET_WORDS)
+    before = [*JOINED_STREET_WORDS, *CLOSING_STREET_WORDS, *OPENING_STREET_WORDS]
+    before += ["PO AA", "PO AE", "PO AP"]
+    return (
+        _gate([word for word, _ in words]),
+        np.array([int.from_bytes(word) for word, _ in words], np.uint64),
+        np.array([(1 << 8 * len(word)) - 1 for word, _ in words], np.uint64),
+        np.array([kind for _, kind in words], np.uint64),
+        np.array([int.from_bytes(word.encode()[-8:]) for word in sorted(streets)], np.uint64),
+        np.array([int.from_bytes(word.lower().encode()[-4:]) for word in before], np.uint64),
+    )
+
+
+def _gate(words: list[bytes]) -> U8:
+    """Passes the last three bytes of each word, and a few others."""
     endings = [
         int.from_bytes((bytes([byte]) + word)[-3:])
-        for word, _ in words
+        for word in words
         for byte in range(256 if len(word) < 3 else 1)
     ]
     gate = np.zeros(1 << _GATE_BITS, np.uint8)
     gate[np.array(endings, np.uint32) * _GATE_FACTOR >> _GATE_SHIFT] = 1
-    named = [*STREET_WORDS, *VAGUE_STREET_WORDS, "apt", "suite"]
-    streets = [*map(str.title, named), *LOWER_CASE_STREET_WORDS]
-    return (
-        gate,
-        np.array([int.from_bytes(word) for word, _ in words], np.uint64),
-        np.array([(1 << 8 * len(word)) - 1 for word, _ in words], np.uint64),
-        np.array([kind for _, kind in words], np.uint64),
-        np.array([int.from_bytes(word.encode()[-8:]) for word in streets], np.uint64),
-    )
+    return gate
 
 
 @kernel
 def _scan(
-    data: U8, offsets: I64, gate: U8, words: U64, masks: U64, kinds: U64, streets: U64
+    data: U8,
+    offsets: I64,
+    gate: U8,
+    words: U64,
+    masks: U64,
+    kinds: U64,
+    streets: U64,
+    streets_before: U64,
 ) -> tuple[I64Matrix, I64]:
     found = [(0, 0, 0, 0)]  # Gives the list its type.
     clock_times = np.zeros(len(offsets) - 1, np.int64)
@@ -133,6 +158,8 @@ def _scan(
                 found.append((NUMBER, doc, base + start, base + number_end))
             if _opens_ipv6(text, start):
                 found.append((IPV6, doc, base + start, base + start))
+            if _follows_street(text, start, streets_before):
+                found.append((ABROAD, doc, base + start, base + start))
             street = _street_end(text, start, number_end, streets)
             if street:
                 found.append((STREET, doc, base + street, base + street))
@@ -197,6 +224,26 @@ def _opens_ipv6(text: U8, at: int) -> bool:
         and _TRAITS[text[at + 1]] & _TRAITS[text[at + 2]] & _TRAITS[text[at + 3]] & _HEX
         and _TRAITS[text[at + 5]] & _HEX
     )
+
+
+@subroutine
+def _follows_street(text: U8, start: int, endings: U64) -> bool:
+    """Whether a number follows a name, in which a word has one of these last four bytes."""
+    if start < 2 or text[start - 1] != ord(" "):
+        return False
+    word = start - 1
+    while word > max(start - 40, 0) and text[word - 1] > ord(" "):
+        word -= 1
+    has_capital = False
+    for byte in text[word:start]:
+        has_capital |= (ord("A") <= byte <= ord("Z")) | (0xC3 <= byte <= 0xC5)
+    recent, found = np.uint64(0), False
+    for byte in text[max(start - 40, 0) : start * has_capital]:
+        if byte == ord(" "):
+            for ending in endings:
+                found |= (ending == recent) | (ending == recent & np.uint64(0xFFFFFF))
+        recent = np.uint64(np.uint32(recent << np.uint64(8) | _FOLDED[byte]))
+    return found
 
 
 @subroutine

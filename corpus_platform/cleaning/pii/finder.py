@@ -73,6 +73,7 @@ def _detectors() -> dict[int, tuple[Callable[[str, int, int], Iterator[Span]], i
         anchors.NUMBER: (numbers.find_numbers, 72, 72),
         anchors.IPV6: (numbers.find_ipv6, 4, 48),
         anchors.STREET: (addresses.find_street, 96, 128),
+        anchors.ABROAD: (addresses.find_abroad, 96, 128),
         anchors.HOUSE: (addresses.find_house, 144, 96),
         anchors.HANDLE: (accounts.find_handle, 24, 96),
         anchors.PASSWORD: (accounts.find_password, 16, 256),
