@@ -11,6 +11,7 @@ from pathlib import Path
 
 from common import GPT2, Timed, build, corpus_sources, timed, write_recipe
 from formats import beside_the_floor
+from tokenizing import AS_IT_IS
 
 from corpus_platform.stages.table import STAGES
 from corpus_platform.store.store import Store
@@ -33,6 +34,7 @@ def setups(data):
         "the same stages": SAME_STAGES,
         "the defaults, with GPT-2": {"tokenizer": {"from": GPT2}},
         "every stage": every_stage,
+        "text to tokens alone": AS_IT_IS | {"tokenizer": {"from": GPT2}, "export": "nanotron"},
     }
 
 
@@ -93,6 +95,8 @@ def builds(options, scratch, generated):
     found[name] = measure(scratch, generated(), SAME_STAGES, options.workers, 1)
     floors[name] = floor_seconds(generated())
     peer = datatrove(options, scratch) if options.datatrove else None
+    # The others do less than datatrove, or read other text.
+    compared = list(found)[:3]
     rows = [
         {
             "": f"Ours: {name}",
@@ -100,7 +104,7 @@ def builds(options, scratch, generated):
             "CPU-s": own.run.cpu_s,
             "Wall s": own.run.wall_s,
             "MB per CPU-s": own.megabytes / own.run.cpu_s,
-            "Times datatrove": peer and "generated" not in name and peer["cpu_s"] / own.run.cpu_s,
+            "Times datatrove": peer and name in compared and peer["cpu_s"] / own.run.cpu_s,
             "Floor, CPU-s": floors[name],
             "Largest process, MB": own.run.peak_mb,
             "Documents kept": own.run.result["funnel"]["documents_out"],
