@@ -28,6 +28,9 @@ def preview(
     **where: Unpack[Working],
 ) -> None:
     """Show what --set or an edit to the recipe would gain and lose, without building."""
+    from corpus_platform.core.memory import reuse_freed_memory
+
+    reuse_freed_memory()
     if sweep:
         (show_json if json else _show_sweep)(
             corpus_platform.sweep(recipe, sweep, force=force, **where)

@@ -14,9 +14,11 @@ def start_lean() -> None:
     # Otherwise pydantic reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports and record parsing make many objects and few cycles.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # The interpreter's last collections would walk every imported object, to free nothing.
     atexit.register(gc.freeze)
+    # A thread that returns from Arrow would wait 5 ms for one that runs Python.
+    sys.setswitchinterval(0.0002)
     sys.meta_path.insert(0, _NoPandasForArrow())
 
 

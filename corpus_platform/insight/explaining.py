@@ -2,9 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby, islice
-from operator import itemgetter
+from operator import call, itemgetter
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,6 @@ _MAX_EDITS, _EDIT_CHARS, _COMPARED_CHARS = 8, 60, 1500
 _ID = re.compile("[0-9a-fA-F]{32}")
 _PIECES = re.compile(r"</?[A-Za-z][^<>]{0,300}>|&#?\w{1,10};|[A-Za-z0-9]+|\s+|.")
 _TAG_NAME = re.compile(r"<(/?[A-Za-z][a-z1-6]{0,9})")
-_SAYS_SOMETHING = re.compile(r"[A-Za-z\d\u3400-\u9fff]")
 _IDENTITY = ["id", "source", "source_id", "url", "file", "record"]
 _SHOWN_WITH_PIECES, _OPENING_CHARS = ["language", "domain", "text"], 200
 _VERDICT = [
@@ -110,13 +109,18 @@ def _by_id(ledger: Ledger, ids: set[str], columns: list[str]) -> Iterator[dict[s
 
 
 def _stories(ledger: Ledger, places: list[Place]) -> list[dict[str, Any]]:
-    rows = list(_rows(ledger, places, ledger.schema.names))
-    release, kept = _release(ledger.graph), [row["id"] for row in rows if row["kept"]]
-    pieces = pieces_of(release, kept) if release and kept else {}
+    release = _release(ledger.graph)
+    verdicts = list(_rows(ledger, places, ["id", "kept", "duplicate_of"]))
+    kept = [row["id"] for row in verdicts if row["kept"]]
+    heads = {row["duplicate_of"] for row in verdicts} - {None}
+    reads: list[Callable[[], Any]] = [
+        lambda: list(_rows(ledger, places, ledger.schema.names)),
+        lambda: pieces_of(release, kept) if release and kept else {},
+        lambda: {row["id"]: row for row in _by_id(ledger, heads, _IDENTITY)},
+    ]
+    rows, pieces, found = read_ahead(call, reads)
     # A survivor from an earlier release is not in this ledger.
-    heads = {row["duplicate_of"] for row in rows} - {None}
-    found = _by_id(ledger, heads, _IDENTITY)
-    survivors = {head: {"id": head} for head in heads} | {own["id"]: own for own in found}
+    survivors = {head: {"id": head} for head in heads} | found
     return [
         _story(ledger.graph, place, facts, survivors.get(facts["duplicate_of"]))
         | {"release": release and str(release.path), "pieces": pieces.get(facts["id"], [])}
@@ -172,11 +176,7 @@ def _edits(graph: Graph, shard: Shard, row: int) -> list[dict[str, str]]:
 def _shown(pieces: list[str]) -> str:
     """Masking never saw what cleaning removed, so no words of it are shown, only marks and tags."""
     shapes = (
-        f"<{tag[1]}>"
-        if (tag := _TAG_NAME.match(piece))
-        else "…"
-        if _SAYS_SOMETHING.match(piece)
-        else piece
+        f"<{tag[1]}>" if (tag := _TAG_NAME.match(piece)) else "…" if piece[0].isalnum() else piece
         for piece in pieces
     )
     return re.sub("…+", "…", "".join(shapes))[:_EDIT_CHARS]

@@ -16,7 +16,6 @@ from corpus_platform.insight.scanning import SomeRows, read_ahead
 from corpus_platform.stages import curated, filtered, tally, tokens
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
-from corpus_platform.stages.signals import SIGNALS
 from corpus_platform.store.stored import Stored
 
 _GROUPS, _AMOUNTS = ("source", "language", "domain", "reason"), ("documents", "tokens")
@@ -54,19 +53,19 @@ class _Side:
         return numbers(self.file("filtered", filtered.SURVIVORS).column("survives"))
 
     def sums(self, rows: I64, reasons: pa.Array, tokens_per_byte: float) -> Sums:
-        table = self.file("signals", SIGNALS).table(["language", "bytes"]).take(rows)
+        table = self.file("filtered", filtered.DOMAINS).table().take(rows)
         if counted := self.graph.receipts["tokens"].get(self.shard.name):
             sizes = numbers(counted.files[tokens.COUNTS].column("tokens").take(rows))
         else:
             sizes = numbers(table["bytes"]) * tokens_per_byte
         source, sums = self.shard.source, Sums()
-        domains = self.file("filtered", filtered.DOMAINS).column("domain").take(rows)
         groups = [(np.zeros(len(rows), np.int64), [source])]
-        groups += map(categories, (table["language"], domains, reasons))
+        groups += map(categories, (table["language"], table["domain"], reasons))
         for group, (codes, values) in zip(_GROUPS, groups, strict=True):
+            present = np.flatnonzero(np.bincount(codes)).tolist()
             for amount, weights in zip(_AMOUNTS, (None, sizes), strict=True):
-                totals = np.bincount(codes, weights).round().astype(int).tolist()
-                sums.update({(group, v, amount): n for v, n in zip(values, totals, strict=True)})
+                totals = np.bincount(codes, weights).round()
+                sums.update({(group, values[n], amount): int(totals[n]) for n in present})
         return sums
 
     def examples(self, rows: I64, reasons: pa.Array) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,9 @@
 """What a change to the recipe would do. The real tasks decide, in a store that is thrown away."""
 
+import importlib
 import re
 import tempfile
+import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -58,6 +60,9 @@ def preview(
             "it all the same, or use `corpus build --smoke`."
         )
     reads_text = measured or changed.recipe.holdout
+    if "duplicates" in plan and not reads_text:
+        # Dedup's kernels will need it, and meanwhile the filters leave the interpreter idle.
+        threading.Thread(target=importlib.import_module, args=["numba"]).start()
     with tempfile.TemporaryDirectory(prefix="corpus-preview-") as scratch:
         trial = changed.fresh(
             store=Overlay(Path(scratch), base.store), recalls_listings=not measured

@@ -19,7 +19,7 @@ R = TypeVar("R")
 
 # Each holds a shard's columns, so this bounds a question's memory.
 _THREADS = min(4, os.cpu_count() or 1)
-_SKIPPED_ROWS = 2048
+_SKIPPED_ROWS = 8192
 
 
 def read_ahead(read: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -64,4 +64,4 @@ class SomeRows(Stored):
     def _batches(self, columns: Sequence[str] | None) -> Any:
         if self.path.endswith(ARROW):
             return super().table(columns).to_batches()
-        return self.parquet().iter_batches(_SKIPPED_ROWS, None, columns, use_threads=False)
+        return self.parquet().iter_batches(_SKIPPED_ROWS, None, columns)

@@ -20,15 +20,16 @@ from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.screening import Screening
 from corpus_platform.stages.tally import tally
 from corpus_platform.stages.task import Stats, Task
-from corpus_platform.store.store import Output
+from corpus_platform.store.store import Output, Overlay
 from corpus_platform.store.stored import Stored, side_by_side
 
-VERDICTS, SURVIVORS, DOMAINS = "verdicts.parquet", "survivors.parquet", "domains.parquet"
+VERDICTS, SURVIVORS, DOMAINS = "verdicts.parquet", "survivors.arrow", "domains.arrow"
 REVIEW = "review"
 _FROM_RULES = (
     *("domain", "drop_stage", "drop_reason", "drop_value", "drop_bound", "failed_rules"),
     "target_language_share",
 )
+_BRIEF = ("drop_stage", "drop_reason")
 _MIN_CHECKED, _MAX_FAILING_SHARE, _MIN_AUC = 20, 0.9, 0.7
 
 
@@ -51,25 +52,36 @@ def rounds(graph: Graph) -> Rounds:
             "cuts": cuts[shard.source],
             "labels": {name: own[name].label for name in sorted(own)},
         }
-        return Task(shard.name, judge_shard, arguments)
+        # A preview's store is thrown away, and only held-out sets need more than the verdicts.
+        aids = {"is_brief": isinstance(graph.store, Overlay) and not graph.recipe.holdout}
+        return Task(shard.name, judge_shard, arguments, aids)
 
     yield graph.per_shard(task)
 
 
 def judge_shard(
-    out: Output, *, values: list[Stored], cuts: Cuts, labels: dict[str, str], **screening: Any
+    out: Output,
+    *,
+    values: list[Stored],
+    cuts: Cuts,
+    labels: dict[str, str],
+    is_brief: bool,
+    **screening: Any,
 ) -> Stats:
     inputs = Screening(**screening)
     table = scores.with_scores(inputs.table(), values)
     columns = {name: whole(table[name]) for name in (*_FROM_RULES, *SCORES)}
-    cut_stats = _cut(columns, table, cuts)
+    cut_stats = _cut(columns, table, cuts) if values or not is_brief else {}
     _override(columns, table["id"], labels)
     verdicts = pa.table(columns)
-    out.write_table(VERDICTS, verdicts)
+    out.write_table(VERDICTS, verdicts.select(_BRIEF) if is_brief else verdicts)
     # Apart from the reasons, so that dedup reruns only if the survivors change.
     out.write_table(SURVIVORS, {"survives": columns["drop_stage"].is_null()})
-    # What dedup needs to know of a document, whatever the thresholds are.
-    out.write_table(DOMAINS, verdicts.select(["domain", QUALITY]))
+    # What dedup and previews need to know of a document, whatever the thresholds are.
+    labelled = {name: whole(table[name]).dictionary_encode() for name in ("domain", "language")}
+    out.write_table(DOMAINS, labelled | {name: numbers(table[name]) for name in (QUALITY, "bytes")})
+    if is_brief:
+        return {}
     failures = columns["failed_rules"].flatten().value_counts().to_pylist()
     return {
         "groups": tally(side_by_side(table, verdicts), inputs.records.rows),
@@ -126,10 +138,11 @@ def _drop(columns: dict[str, pa.Array], rows: Bools, reason: str, value: Any, bo
 
 def _override(columns: dict[str, pa.Array], ids: pa.ChunkedArray, labels: dict[str, str]) -> None:
     """A reviewer has the last word on what this stage decides. `failed_rules` stays on record."""
+    if not labels:
+        columns[REVIEW] = constant(None, len(ids))
+        return
     places = whole(pc.index_in(ids, pa.array(labels, pa.string())))
     columns[REVIEW] = given = pa.array(labels.values(), pa.string()).take(places)
-    if given.null_count == len(given):
-        return
     is_good, is_bad = (pc.equal(given, label).fill_null(False) for label in ("good", "bad"))
     is_spared = numbers(is_good) & ~is_final(columns)
     for name in ("drop_stage", "drop_reason", "drop_value", "drop_bound"):

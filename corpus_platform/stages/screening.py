@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corpus_platform.core.arrays import constant, numbers, whole
+from corpus_platform.core.arrays import Column, constant, numbers, whole
 from corpus_platform.filtering.blocklists import block_bounds
 from corpus_platform.filtering.rules import Policy, judge
 from corpus_platform.stages.graph import Graph, Shard
@@ -64,8 +64,8 @@ class Screening:
         domains, early = self._domains(table), early_drops(table)
         judged = numbers(early["drop_stage"].is_null())
         columns = judge(read, table["language"], domains, judged, self.policy)
-        stage = pc.if_else(columns["drop_reason"].is_valid(), "filtered", early["drop_stage"])
-        reason = pc.coalesce(early["drop_reason"], columns["drop_reason"])
+        stage = _first(early["drop_stage"], _where(columns["drop_reason"].is_valid(), "filtered"))
+        reason = _first(early["drop_reason"], columns["drop_reason"])
         columns |= {"domain": domains, "drop_stage": stage, "drop_reason": reason}
         return side_by_side(table, pa.table(columns))
 
@@ -96,14 +96,22 @@ def early_drops(table: pa.Table) -> dict[str, pa.Array]:
     def given(name: str) -> pa.Array:
         return whole(table[name]) if name in table.column_names else constant(None, len(table))
 
-    def where(condition: pa.Array, reason: str) -> pa.Array:
-        return pc.if_else(whole(condition), reason, pa.scalar(None, pa.string()))
-
-    raw = pc.coalesce(given("raw_drop"), where(table["problem"].is_valid(), "unreadable"))
-    cleaned = pc.coalesce(given("cleaned_drop"), where(pc.equal(table["lines"], 0), "empty"))
+    raw = _first(given("raw_drop"), _where(table["problem"].is_valid(), "unreadable"))
+    cleaned = _first(given("cleaned_drop"), _where(pc.equal(table["lines"], 0), "empty"))
     return {
-        "drop_stage": pc.coalesce(
-            where(raw.is_valid(), "raw"), where(cleaned.is_valid(), "cleaned")
-        ),
-        "drop_reason": pc.coalesce(raw, cleaned),
+        "drop_stage": _first(_where(raw.is_valid(), "raw"), _where(cleaned.is_valid(), "cleaned")),
+        "drop_reason": _first(raw, cleaned),
     }
+
+
+def _where(condition: Column, name: str) -> pa.Array:
+    """The name where the condition holds, and null elsewhere."""
+    chosen = whole(condition)
+    return pc.if_else(chosen, name, None) if chosen.true_count else constant(None, len(chosen))
+
+
+def _first(one: pa.Array, other: pa.Array) -> pa.Array:
+    """Most shards have no early drops, and then there is nothing to merge."""
+    if len(one) in (one.null_count, other.null_count):
+        return other if one.null_count == len(one) else one
+    return pc.coalesce(one, other)
