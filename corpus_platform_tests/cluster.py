@@ -14,15 +14,23 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 HEAD = "10.213.0.1"
-ADDRESS = f"{HEAD}:6379"
+ADDRESS, CLIENT_ADDRESS = f"{HEAD}:6379", f"ray://{HEAD}:10001"
 # `ray start`, but told its address. It would look up the route to a public name server for it.
 _RAY = """
-import sys, ray.scripts.scripts
+import os, sys, ray.scripts.scripts
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 address = sys.argv.pop(1)
 ray._private.services.get_node_ip_address = lambda *_: address
 sys.argv += [f"--node-ip-address={address}", "--block", "--disable-usage-stats"]
 ray.scripts.scripts.main()
 """
+_HEAD_SETTINGS = {
+    # So that a lost node is noticed in seconds.
+    "RAY_health_check_initial_delay_ms": "0",
+    "RAY_health_check_period_ms": "500",
+    # With gRPC's handlers, the server behind `ray://` sometimes fails to fork.
+    "GRPC_ENABLE_FORK_SUPPORT": "0",
+}
 _READY = "Ray runtime started"
 
 
@@ -106,11 +114,9 @@ class Cluster:
             self._home = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray"))
             # Without this file, Ray asks the metadata services which cloud it is in.
             Path(self._home, "ray_bootstrap_config.yaml").write_text("{}")
-            options = ["--head", "--num-cpus=0"]
+            options = ["--head", "--num-cpus=0", "--ray-client-server-port=10001"]
             options += ["--include-dashboard=false", f"--temp-dir={self._home}"]
-            # So that a lost node is noticed in seconds.
-            hasty = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "500"}
-            head = Machine([], _start(HEAD, options), hasty | {"HOME": self._home})
+            head = Machine([], _start(HEAD, options), _HEAD_SETTINGS | {"HOME": self._home})
             stack.callback(head.kill)
             head.wait_until_up()
             self._stack = stack.pop_all()

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.extras import require_extra
+from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.core.startup import start_lean
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
 from corpus_platform.engines.ray_session import session
@@ -36,6 +37,7 @@ class Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         os.environ.update(environment)
         start_lean()
+        reuse_freed_memory()
 
     def run(self, pickled_job: bytes) -> bytes:
         return attempt(pickled_job)
@@ -122,10 +124,12 @@ class RayCluster:
             self._idle.remove(actor := own.pop())
             actor.place = backlog.waiting.popleft()
             self._busy[actor.handle.run.remote(pickle.dumps(jobs[actor.place]))] = actor
-        expired = {a for a in self._idle if time.monotonic() - a.idle_since > _IDLE_SECONDS}
-        self._dismiss(expired.__contains__)
         if backlog.waiting:
             self._grow(len(backlog.waiting), gpus)
+        # Those still asked for go too, once no job waits for them.
+        spare = self._idle if backlog.waiting else [*self._idle, *self._busy.values()]
+        cutoff = time.monotonic() - _IDLE_SECONDS
+        self._dismiss({a for a in spare if a.place is None and a.idle_since < cutoff}.__contains__)
 
     def _grow(self, waiting: int, gpus: float) -> None:
         room = int(self._capacity("GPU") / gpus if gpus else self._capacity("CPU"))

@@ -14,6 +14,7 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.variables import variables
 
 _CONNECT_SECONDS = 5
+_TRIES = 3
 # Ray reads the first as it is imported. It then listens on loopback, and does not find this
 # machine's address from the route to a public name server. Joining a cluster still works.
 _STAY_INSIDE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -45,7 +46,11 @@ def _join(address: str) -> dict[str, str]:
             if not (port := where.port or (where.scheme == "ray" and 10001)):
                 raise ValueError("expected HOST:PORT")
             socket.create_connection((where.hostname, port), _CONNECT_SECONDS).close()
-        ray.init(address, **_QUIET)
+        for tries_left in reversed(range(_TRIES)):
+            # The server behind `ray://` now and then fails to start its process for a client.
+            with suppress(*[ConnectionAbortedError] if tries_left else []):
+                ray.init(address, **_QUIET)
+                break
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = (getattr(error, "strerror", None) or str(error)).strip().rstrip(".")
         raise CorpusError(f"Cannot join the Ray cluster at {address}: {cause}.") from error

@@ -1,13 +1,12 @@
 """What Dagster loads: the recipe that CORPUS_RECIPE names, or else the demo."""
 
 import dagster as dg
-from dagster_aws.s3 import S3Resource
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.orchestration import alerts, jobs, rebuilding
 from corpus_platform.orchestration.catalog import Catalog
 from corpus_platform.orchestration.environment import Options
-from corpus_platform.orchestration.resources import EngineResource
+from corpus_platform.orchestration.resources import EngineResource, S3Settings
 from corpus_platform.recipe.project import load_project
 
 
@@ -25,7 +24,7 @@ def defs() -> dg.Definitions:
         sensors=[rebuilding.sensor(catalog), alerts.sensor(catalog)],
         resources={
             "engine": EngineResource(engine=options.engine or "local", workers=options.workers),
-            "s3": S3Resource(),
+            "s3": S3Settings(),
         },
         executor=dg.in_process_executor,
     )

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
-from dagster_aws.s3 import S3Resource
 
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.orchestration import asset_checks, execution
@@ -12,7 +11,7 @@ from corpus_platform.orchestration.catalog import Catalog
 from corpus_platform.orchestration.environment import Options
 from corpus_platform.orchestration.execution import Event, RunLog, reporting
 from corpus_platform.orchestration.liveness import alive
-from corpus_platform.orchestration.resources import EngineResource, using
+from corpus_platform.orchestration.resources import EngineResource, S3Settings
 from corpus_platform.orchestration.selection import Selection
 from corpus_platform.stages import building
 from corpus_platform.stages.graph import Graph
@@ -36,11 +35,11 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
 
     @dg.op(out={name: dg.Out(dg.Nothing, is_required=False) for name in (*specs, *checks)})
     def stages(
-        context: dg.AssetExecutionContext, engine: EngineResource, s3: S3Resource
+        context: dg.AssetExecutionContext, engine: EngineResource, s3: S3Settings
     ) -> Iterator[Any]:
         """Builds the selected partitions, and what they need."""
         options, instance = Options.from_environment(), context.instance
-        with alive(instance, context.run.run_id), reporting(context.instance), using(s3):
+        with alive(instance, context.run.run_id), reporting(context.instance), s3.applied():
             graph = options.open()
             pool = engine.open(graph.store)
             instance.add_run_tags(context.run.run_id, {RECIPE_TAG: recipe_digest(graph)})
@@ -59,10 +58,10 @@ def assets(catalog: Catalog) -> dg.AssetsDefinition:
 
 @dg.op(out={})
 def build_what_is_stale(
-    context: dg.OpExecutionContext, engine: EngineResource, s3: S3Resource
+    context: dg.OpExecutionContext, engine: EngineResource, s3: S3Settings
 ) -> Iterator[Event]:
     options, log = Options.from_environment(), RunLog(context.log)
-    with alive(context.instance, context.run_id), reporting(context.instance), using(s3):
+    with alive(context.instance, context.run_id), reporting(context.instance), s3.applied():
         graph = options.open()
         if graph.recipe.orchestration.smoke_first:
             context.log.info("Building the smoke sample first.")
@@ -71,8 +70,8 @@ def build_what_is_stale(
 
 
 @dg.op(out={})
-def read_the_store(context: dg.OpExecutionContext, s3: S3Resource) -> Iterator[Event]:
-    with alive(context.instance, context.run_id), reporting(context.instance), using(s3):
+def read_the_store(context: dg.OpExecutionContext, s3: S3Settings) -> Iterator[Event]:
+    with alive(context.instance, context.run_id), reporting(context.instance), s3.applied():
         yield from execution.catch_up(context.instance, Options.from_environment().open())
 
 

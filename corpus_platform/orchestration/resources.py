@@ -34,7 +34,14 @@ class EngineResource(dg.ConfigurableResource[Engine]):
         return open_engine(store, engine=self.engine, address=self.address, workers=self.workers)
 
 
-def using(s3: S3Resource) -> AbstractContextManager[None]:
-    """As standard AWS settings, so that sources, the store and local workers all follow it."""
-    given = {variable: getattr(s3, field) for field, variable in _AWS_VARIABLES.items()}
-    return variables({variable: value for variable, value in given.items() if value})
+class S3Settings(S3Resource):
+    """Where S3 is and who asks. What is left empty follows the standard AWS settings."""
+
+    def get_object_to_set_on_execution_context(self) -> "S3Settings":
+        """Not a client, for which every run would go looking for credentials."""
+        return self
+
+    def applied(self) -> AbstractContextManager[None]:
+        """As variables, so that sources, the store and local workers all follow it."""
+        given = {variable: getattr(self, field) for field, variable in _AWS_VARIABLES.items()}
+        return variables({variable: value for variable, value in given.items() if value})

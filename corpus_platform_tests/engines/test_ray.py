@@ -14,7 +14,7 @@ import corpus_platform
 from corpus_platform.core.variables import variables
 from corpus_platform.stages.engines import Admission, open_engine
 from corpus_platform.store.store import Store
-from corpus_platform_tests.cluster import ADDRESS, HEAD, Cluster, own_network
+from corpus_platform_tests.cluster import ADDRESS, CLIENT_ADDRESS, HEAD, Cluster, own_network
 from corpus_platform_tests.mishaps import PLUGINS, Watched, are_gone, wait_for
 from corpus_platform_tests.prose import bilingual, english
 from corpus_platform_tests.s3_server import S3Server
@@ -145,13 +145,21 @@ def test_local_s3_and_two_nodes_give_the_same_release(workspace, cluster, server
     assert repaired["version"] == local.version
 
 
-def test_a_plug_in_travels_with_its_files_and_loads_once_per_worker(workspace, cluster, store):
+def test_a_plug_in_travels_with_its_files_and_loads_once_per_worker(
+    workspace, cluster, store, monkeypatch
+):
+    """As on Kubernetes: a Dagster run, which is not on a node."""
+    from corpus_platform.orchestration.definitions import defs
+
     workspace.write("witness.py", WITNESS)
     workspace.write("helpers/__init__.py", "")
     workspace.write("helpers/reading.py", "def number_in(path): return int(path.read_text())")
     workspace.write("model.txt", "7")
     small_shards(workspace, signals=[{"use": "witness:Witness", "model": "model.txt"}])
-    build(workspace, *on_ray(store))
+    for name, value in {"CORPUS_RECIPE": workspace.recipe, "CORPUS_STORE": store}.items():
+        monkeypatch.setenv(name, str(value))
+    resources = {"engine": {"config": {"engine": "ray", "address": CLIENT_ADDRESS}}}
+    defs().resolve_job_def("build").execute_in_process({"resources": resources})
     sql = "select distinct node, loading, weight, shard from documents"
     rows = list(corpus_platform.query(workspace.recipe, sql, store=store))
     loadings = Counter((row["node"], row["loading"], row["weight"]) for row in rows)
