@@ -7,6 +7,7 @@ import pytest
 import sentencepiece
 
 from corpus_platform import CorpusError
+from corpus_platform.stages import tokenizer
 from corpus_platform_tests.prose import chinese, english
 from corpus_platform_tests.workspace import (
     SMALL_TOKENIZER,
@@ -92,6 +93,15 @@ def test_the_tokenizers_sample_is_weighted_like_the_mix(corpus):
     order = {"mix.languages": {"zh": 0.7, "en": 0.3}, "tokenizer.sample_bytes": "40K"}
     trained_on = corpus.build(order).report["tokenizer"]["trained_on_bytes"]
     assert trained_on["zh"] / sum(trained_on.values()) == pytest.approx(0.7, abs=0.08)
+
+
+def test_a_sample_from_a_few_of_the_shards_has_the_same_weights(corpus, monkeypatch):
+    monkeypatch.setattr(tokenizer, "_MIN_SHARDS", 2)
+    order = {"mix.languages": {"zh": 0.7, "en": 0.3}, "tokenizer.sample_bytes": "40K"}
+    release = corpus.build(order | {"sources.news.shard_bytes": 12_000})
+    trained_on = release.report["tokenizer"]["trained_on_bytes"]
+    assert ran(release)["tokenizer"] < ran(release)["tokens"] - 3
+    assert trained_on["en"] == pytest.approx(12_000, rel=0.2)
 
 
 @pytest.mark.parametrize(
