@@ -8,6 +8,7 @@ import zipfile
 import pytest
 from hatchling.build import build_wheel
 
+from corpus_platform.core.machine_code import cache_folder
 from corpus_platform_tests.manual.pages import ROOT
 
 pytestmark = pytest.mark.slow
@@ -29,6 +30,8 @@ def test_the_wheel_holds_the_whole_package_and_builds_outside_the_checkout(tmp_p
     files = (path for path in (ROOT / "corpus_platform").rglob("*") if path.is_file())
     assert packed == {str(p.relative_to(ROOT)) for p in files if "__pycache__" not in p.parts}
 
+    # Compiling again would take longer than all the rest.
+    shutil.copytree(cache_folder(), site / "corpus_platform/__pycache__" / cache_folder().name)
     folder = shutil.copytree(ROOT / "examples/tutorial", tmp_path / "elsewhere")
 
     def corpus(*arguments):
