@@ -71,7 +71,9 @@ class Sentences:
 def sentences(texts: pa.Array, *, fold_traditional: bool = False) -> pa.Array:
     """Per document, its `SENTENCE` records as bytes. Blank lines belong to no sentence."""
     data, offsets = text_buffers(texts)
-    return Sentences(*_split(data, offsets, *_tables(fold_traditional))).column()
+    records, bounds = _split(data, offsets, *_tables(fold_traditional))
+    # A copy frees the room that the kernel set aside for the worst case.
+    return Sentences(records.copy(), bounds).column()
 
 
 @functools.cache

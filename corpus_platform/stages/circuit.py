@@ -25,7 +25,8 @@ from corpus_platform.store.stored import Receipt, Stored
 
 # About what a task holds of the rows themselves. Working on them takes a few times that.
 TASK_BYTES = 64 << 20
-# The column that says where a row came from, and where its answer goes.
+# The column that says where a row came from, and where its answer goes: the number of its
+# bundle and its position there, so that no task needs a list of all bundles.
 MEMBER = "member"
 _MEMBERS_PER_BUNDLE = 256
 _SPREAD = np.uint64(0xD1342543DE82EF95)
@@ -102,7 +103,9 @@ class Circuit:
         else:
             partitions = 1 if central else max(1, math.ceil(sum(weights) / TASK_BYTES))
             done = yield from self._exchange(graph, members, spans, partitions, sift, answer)
-        stats = {"firsts": [a for a, _ in spans], "tasks": [own.stats["own"] for own in done]}
+        described = (own for receipt in done for own in receipt.stats["own"])
+        # This stands for no task. It lets later stages find a member's file without planning again.
+        stats = {"firsts": [a for a, _ in spans], "parts": [own for own in described if own]}
         graph.receipts[self.stage][self.name] = Receipt(done[-1].key, {}, stats)
 
     def file(self, graph: Graph, index: int) -> Stored | None:
@@ -114,7 +117,7 @@ class Circuit:
 
     def stats(self, graph: Graph) -> list[Stats]:
         """Those of every answer and every member that gave some."""
-        return list(chain(*graph.receipt(self.stage, self.name).stats["tasks"]))
+        return list(graph.receipt(self.stage, self.name).stats["parts"])
 
     def _exchange(
         self,
@@ -176,7 +179,7 @@ def _do_all(
     if sift:
         tables = [_or_nothing(sift(tables))]
     answers, stats = answer(tables) or (_or_nothing(None), {})
-    return {"own": [stats] * bool(stats) + _write_settled(out, bundle, answers, suffix)}
+    return {"own": [stats, *_write_settled(out, bundle, answers, suffix)]}
 
 
 def _ask(out: Output, *, bundle: Bundle, first: int | None, exchange: Exchange) -> Stats:
@@ -202,9 +205,7 @@ def _answer(
     members = np.array(addresses, np.int32)[members] if addresses else members
     positions = (members % _MEMBERS_PER_BUNDLE).astype(np.uint8)
     table = table.drop_columns(MEMBER).append_column(MEMBER, [positions])
-    return {"own": [stats] * bool(stats)} | exchange.send(
-        out, table, members // _MEMBERS_PER_BUNDLE
-    )
+    return {"own": [stats]} | exchange.send(out, table, members // _MEMBERS_PER_BUNDLE)
 
 
 def _settle(out: Output, *, bundle: Bundle, inbox: Inbox, suffix: str) -> Stats:
@@ -218,9 +219,8 @@ def _questions(
         if member:
             table, keys = member.ask()
             if first is not None:
-                table = table.append_column(
-                    MEMBER, [np.full(len(table), first + position, np.int32)]
-                )
+                address = np.full(len(table), first + position, np.int32)
+                table = table.append_column(MEMBER, [address])
             yield table, keys
 
 
@@ -234,7 +234,7 @@ def _write_settled(out: Output, bundle: Bundle, answers: pa.Table, suffix: str) 
             table, stats = copy(member).settle(answers.drop_columns(MEMBER).take(order[a:b]))
             if len(table):
                 out.write_table(f"{position}{suffix}", table.combine_chunks())
-            found += [stats] * bool(stats)
+            found.append(stats)
     return found
 
 

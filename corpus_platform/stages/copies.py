@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.compiled import I64, U64
@@ -109,6 +110,7 @@ def _choose(tables: Iterator[pa.Table], matcher: Matcher) -> tuple[pa.Table, Sta
     stats = _describe(table, rows, heads[rows], sizes)
     rows = rows[~is_settled[rows]]
     heads, stays = heads[rows], survivor[rows] == KEPT
+    # Places in `_REASONS`.
     kinds = np.where(is_settled[heads], 2, numbers(table["is_exact"])[rows])
     columns = [
         table["row"].take(rows),
@@ -126,7 +128,12 @@ def _describe(table: pa.Table, rows: I64, heads: I64, sizes: I64) -> Stats:
     clusters = (
         table.select(["id", "source"]).take(distinct).append_column("size", [sizes[distinct]])
     )
-    largest = clusters.sort_by([("size", "descending"), ("id", "ascending")])[:_LARGEST]
+    order = [("size", "descending"), ("id", "ascending")]
+    largest = (
+        clusters.take(pc.select_k_unstable(clusters, _LARGEST, order))
+        if len(clusters)
+        else clusters
+    )
     shared = source_overlap(heads, numbers(table["source"])[rows])
     return {
         "clusters": len(distinct),
