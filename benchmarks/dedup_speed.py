@@ -54,11 +54,8 @@ def repeated_spans(batches):
     settings = PassageSettings()
     hashes = at_most_twice(own)
     rows, flagged = suspects(own, hashes[recurs(hashes)], settings)
-
-    def pages():
-        return Pages(Sentences.of(flagged), np.full(len(rows), PASSAGES), settings)
-
-    cuts = pages().cuts(rows, award(pages().claims(rows * 0, rows)))
+    pages = Pages(Sentences.of(flagged), np.full(len(rows), PASSAGES), settings)
+    cuts = pages.cuts(rows, award(pages.claims(rows * 0, rows)))
     return span_lists(len(own.offsets) - 1, rows[cuts.documents], cuts.starts, cuts.ends)
 
 

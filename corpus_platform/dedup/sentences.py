@@ -73,7 +73,7 @@ def sentences(texts: pa.Array, *, fold_traditional: bool = False) -> pa.Array:
     data, offsets = text_buffers(texts)
     records, bounds = _split(data, offsets, *_tables(fold_traditional))
     # A copy frees the room that the kernel set aside for the worst case.
-    return Sentences(records.copy(), bounds).column()
+    return Sentences(records.view(np.uint8).copy().view(SENTENCE), bounds).column()
 
 
 @functools.cache
@@ -118,8 +118,8 @@ def _split(data: U8, byte_offsets: I64, table: U32, traits: I64) -> tuple[Record
                 notation += marks
                 at = after + ends_line
             if count > first_sentence:
-                is_fence = _opens_with(data, line, end, ord("`"), 3)
-                if fenced or is_fence or _is_notation(data, line, end, notation):
+                is_fence, is_notation = _read_line(data, line, end, notation)
+                if fenced | is_fence | is_notation:
                     for sentence in range(first_sentence, count):
                         records[sentence]["flags"] |= PROTECTED
                 fenced ^= is_fence
@@ -153,7 +153,8 @@ def _sentence(
                 if not traits[np.uint64(2 * point)] & (_STOP | _CLOSER):
                     break
                 at += width
-            if previous & _HAN or _ends_sentence(data, table, start, stop, at, last):
+            is_plain = previous & _HAN or at == last or data[at] == ord("\n") or data[stop] > 127
+            if is_plain or _ends_sentence(data, table, start, stop, at, last):
                 flags = ENDS_WITH_STOP
     while not flags and at > start and _class_at(data, table, _before(data, at)) == SPACE:
         at = _before(data, at)
@@ -169,12 +170,10 @@ def _sentence(
 @subroutine
 def _ends_sentence(data: U8, table: U32, start: int, stop: int, after: int, last: int) -> bool:
     """An ASCII stop also stands in decimals, URLs and abbreviations."""
-    if data[stop] > 127 or after == last:
-        return True
     point, width = decode_at(data, after)
     following = table[point] >> CLASS_SHIFT
     if following != SPACE:
-        return bool(following == NEWLINE or following >= HAN)
+        return bool(following >= HAN)
     if after + width < last and _class_at(data, table, after + width) == LATIN_LOWER:
         return False
     # An initial, or a title such as Mrs: a capital, and then no vowel.
@@ -203,28 +202,18 @@ def _before(data: U8, at: int) -> int:
 
 
 @subroutine
-def _opens_with(data: U8, at: int, end: int, byte: int, times: int) -> bool:
-    while at < end and data[at] <= ord(" "):
+def _read_line(data: U8, start: int, end: int, notation: int) -> tuple[bool, bool]:
+    """Whether it is a fence; and whether it is code, a formula, a table's row or a heading."""
+    characters, at = 0, start
+    for place in range(start, end if notation else start):
+        characters += data[np.uint64(place)] >> 6 != 2
+    while data[at] <= ord(" ") and at < end - 1:
         at += 1
-    first = at
-    while at < end and data[at] == byte:
-        at += 1
-    return at - first >= times
-
-
-@subroutine
-def _is_notation(data: U8, start: int, end: int, notation: int) -> bool:
-    """Whether a line is code, a formula, a table's row or a Markdown heading."""
-    characters = 0
-    for at in range(start, end if notation else start):
-        characters += data[np.uint64(at)] >> 6 != 2
-    if notation and notation * _CHARACTERS_PER_NOTATION >= characters:
-        return True
-    indent = 0
-    while data[start + indent] <= ord(" ") and start + indent < end - 1:
-        indent += 1
-    is_indented = data[start] == ord("\t") or indent >= 4
-    is_statement = data[end - 1] == ord(";") and end - start > 1 and data[end - 2] == ord(")")
-    is_row = data[start] == ord("|") and data[end - 1] == ord("|")
-    is_comment = data[start + indent] == ord("#") or _opens_with(data, start, end, ord("/"), 2)
-    return bool(is_indented or is_statement or is_row or is_comment)
+    first, second, third = data[at], data[min(at + 1, end - 1)], data[min(at + 2, end - 1)]
+    is_fence = (first == ord("`")) & (second == first) & (third == first) & (at + 2 < end)
+    is_comment = (first == ord("#")) | (first == ord("/")) & (second == first) & (at + 1 < end)
+    is_formula = (notation > 0) & (notation * _CHARACTERS_PER_NOTATION >= characters)
+    is_indented = (data[start] == ord("\t")) | (at - start >= 4)
+    is_statement = (data[end - 1] == ord(";")) & (data[max(end - 2, start)] == ord(")"))
+    is_row = (data[start] == ord("|")) & (data[end - 1] == ord("|"))
+    return is_fence, is_comment | is_formula | is_indented | is_statement | is_row
