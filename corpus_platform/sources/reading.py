@@ -116,7 +116,7 @@ class Reading:
             if getattr(error, "errno", None) in (errno.EACCES, errno.ENOENT, errno.ENOSPC):
                 cause = getattr(error, "strerror", "")
                 raise InputError(f"Source `{self.source}`: {shown}: {cause}.") from error
-            cause = (str(error).strip() or "it ends early").splitlines()[0].rstrip(".")
+            cause = (str(error).strip() or "it ends early").splitlines()[0][:200].rstrip(".")
             if self.settings.on_damage == "stop":
                 inside = "" if member.name == name else f" of {member.name[len(name) + 1 :]}"
                 raise InputError(

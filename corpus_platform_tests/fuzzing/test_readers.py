@@ -27,7 +27,7 @@ SETTINGS = [
     {"fields": {"html": "text"}, "records": "a.rows"},
     *({"encoding": name} for name in ("utf-16", "gbk", "utf-7")),
 ]
-TEXT_FILES = [name for name, sample in SAMPLES.items() if sample.content.count(b"mark") == 6]
+TEXT_FILES = "a.jsonl array.json a.csv a.tsv a.txt a.srt a.html a.xml a.rss a.atom a.wet".split()
 
 
 def read(workspace, name, content, **settings):

@@ -27,6 +27,9 @@ spec:
             securityContext: &security
               allowPrivilegeEscalation: false
               capabilities: {drop: [ALL]}
+            env:
+              # With gRPC's handlers, the server behind `ray://` sometimes fails to fork.
+              - {name: GRPC_ENABLE_FORK_SUPPORT, value: "0"}
             ports:
               - {name: gcs-server, containerPort: 6379}
               - {name: client, containerPort: 10001}
