@@ -159,6 +159,8 @@ def train(
     # Sorted, so that the model does not depend on how the corpus is sharded.
     chunks = sorted(table["text"].to_pylist())
     del table
+    # Training takes a gigabyte outside Arrow, on top of what earlier tasks left in its pool.
+    pa.default_memory_pool().release_unused()
     if not settings.extend:
         return _write(out, {MODEL: train_model(chunks, settings)}, None) | stats
     with reading(base) as given:
