@@ -106,7 +106,7 @@ def run_stage(graph):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millions", type=float, default=20, help="each takes 0.9 GB of disk")
+    parser.add_argument("--millions", type=float, default=20, help="each takes 1.2 GB of disk")
     parser.add_argument("--cap-gb", type=float, default=4)
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_AS, (int(options.cap_gb * 1e9),) * 2)
