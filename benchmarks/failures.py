@@ -26,7 +26,7 @@ _SOURCES = 4
 class Trial:
     """A build in a fresh store, which is still running at a random moment."""
 
-    def __init__(self, recipe, options, moments):
+    def __init__(self, recipe, options, moments, own_group):
         self.store, self.mark = recipe.with_name("store"), uuid.uuid4().hex
         self.arguments = [recipe, "--store", self.store, "--lock", self.store / "lock", *options]
         for moment in moments:
@@ -36,7 +36,7 @@ class Trial:
                 env=os.environ | {_MARK: self.mark},
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,
+                start_new_session=own_group,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
             time.sleep(moment)
@@ -110,7 +110,7 @@ def write_corpus(folder, megabytes):
     return write_recipe(
         folder,
         sources={f"s{n}": {"path": path, "shard_bytes": "1M"} for n, path in enumerate(paths)},
-        quality={"reference": ["s0"]},
+        quality={"reference": ["s0"], "classifier": False},
         holdout={"validation": {"documents": 50}},
         tokenizer={"vocab_size": 6000, "sample_bytes": "500K"},
         pack={"shard_tokens": "300K"},
@@ -132,7 +132,8 @@ def main():
         recipe = write_corpus(Path(scratch), given.megabytes)
         clean = build(recipe, *options)
         moments = iter(lambda: rng.uniform(0, clean.wall_s), None)
-        trials = (Trial(recipe, options, moments) for _ in range(given.trials))
+        own_group = given.part == "interrupts"
+        trials = (Trial(recipe, options, moments, own_group) for _ in range(given.trials))
         figures = parts[given.part](trials, clean.result["version"], rng)
     report(build_seconds=round(clean.wall_s, 1), **figures)
 

@@ -31,6 +31,7 @@ _HEAD_SETTINGS = {
     # With gRPC's handlers, the server behind `ray://` sometimes fails to fork.
     "GRPC_ENABLE_FORK_SUPPORT": "0",
 }
+_NO_NAME_SERVER = "mount --bind /dev/null /etc/resolv.conf"
 _READY = "Ray runtime started"
 
 
@@ -75,7 +76,7 @@ class Machine:
         self._home = environment["HOME"]
         alone = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
         self._process = subprocess.Popen(
-            [*prefix, *alone, "sh", "-ec", script],
+            [*prefix, *alone, "sh", "-ec", f"{_NO_NAME_SERVER}\n{script}"],
             env=os.environ | environment | {"PYTHONUNBUFFERED": "1"},
             cwd="/",
             stdout=subprocess.PIPE,

@@ -154,6 +154,8 @@ def _serve(pipe: Connection, parent: int, scratch: str) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     tempfile.tempdir = scratch
+    # The pipe's closing tells of this worker's death, so a fork of it must not keep it open.
+    os.register_at_fork(after_in_child=pipe.close)
     # A daemon may start no process of its own.
     multiprocessing.current_process().daemon = False
     with suppress(EOFError, ConnectionError):
