@@ -2,7 +2,8 @@
 
 With the same stages, both identify languages, apply Gopher-style rules, mask personal data, dedup
 by MinHash and write GPT-2 tokens. Ours also cleans, shuffles, packs, checks the rows and writes two
-exports, and its time includes imports, which the peer's leaves out.
+exports, and its time includes imports, which the peer's leaves out. "Only datatrove's work"
+leaves cleaning out, and writes just the shuffled `.ds` files that datatrove writes.
 """
 
 import shutil
@@ -32,6 +33,7 @@ def setups(data):
     }
     return {
         "the same stages": SAME_STAGES,
+        "only datatrove's work": SAME_STAGES | {"cleaning": False, "export": "nanotron"},
         "the defaults, with GPT-2": {"tokenizer": {"from": GPT2}},
         "every stage": every_stage,
         "text to tokens alone": AS_IT_IS | {"tokenizer": {"from": GPT2}, "export": "nanotron"},
@@ -96,7 +98,7 @@ def builds(options, scratch, generated):
     floors[name] = floor_seconds(generated())
     peer = datatrove(options, scratch) if options.datatrove else None
     # The others do less than datatrove, or read other text.
-    compared = list(found)[:3]
+    compared = list(found)[:4]
     rows = [
         {
             "": f"Ours: {name}",

@@ -1,5 +1,6 @@
 """Text to token ids, by the fastest library that gives the reference library's ids."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -55,6 +56,7 @@ class Encoder:
         self, files: dict[str, bytes], vocabulary: Vocabulary, reference: Reference, *, fast: bool
     ) -> None:
         self._encode = _fast(files, reference) if fast else reference_codec(files, reference)[0]
+        _load_fast.cache_clear()  # Its memory must end with this encoder.
         self._vocabulary = vocabulary
         definition = orjson.loads(files[JSON])
         ids, names = token_ids(definition), [f"<0x{byte:02X}>" for byte in range(256)]
@@ -115,11 +117,17 @@ def reference_codec(
 
 
 def _fast(files: dict[str, bytes], reference: Reference) -> Encode:
+    return _load_fast(files[MODEL if reference == "sentencepiece" else JSON], reference)
+
+
+@functools.lru_cache(maxsize=1)
+def _load_fast(file: bytes, reference: Reference) -> Encode:
+    """Kept from `examine` for the first `Encoder`, since loading takes as long as 20 MB of text."""
     import gigatoken
 
     if reference == "sentencepiece":
-        definition = to_tokenizer_json(files[MODEL], space=SPACE_MARK)
+        definition = to_tokenizer_json(file, space=SPACE_MARK)
     else:
-        definition = orjson.loads(files[JSON])
+        definition = orjson.loads(file)
     definition["added_tokens"] = [t for t in definition["added_tokens"] if not t["special"]]
     return gigatoken.Tokenizer.from_json(orjson.dumps(definition)).backend.encode
