@@ -76,7 +76,7 @@ def _pack(
                 # Texts without units have one sketch, and nothing in common.
                 is_exact = band < 0 or is_blank[doc]
                 key = (digests[doc] if is_exact else keys[np.uint64(band * count + doc)]) + salt
-                sack = np.int64((key * _OTHER >> _HALF) * np.uint64(sacks) >> _HALF)
+                sack = int(np.int64((key * _OTHER >> _HALF) * np.uint64(sacks) >> _HALF))
                 if is_filling:
                     entry = key * GOLDEN >> np.uint64(bits) << np.uint64(bits)
                     packed[np.uint64(ends[np.uint64(sack + 1)])] = entry | np.uint64(first + doc)
