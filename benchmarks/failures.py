@@ -39,10 +39,10 @@ class Trial:
                 start_new_session=own_group,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
-            time.sleep(moment)
-            if self.driver.poll() is None:
+            try:
+                self.driver.communicate(timeout=moment)
+            except subprocess.TimeoutExpired:
                 return
-            self.driver.communicate()
 
     def receipts(self):
         paths = self.store.glob("stages/*/*/receipt.json")
@@ -130,6 +130,8 @@ def main():
     rng, options = random.Random(given.seed), ["--workers", 2, "--engine", given.engine]
     with tempfile.TemporaryDirectory() as scratch:
         recipe = write_corpus(Path(scratch), given.megabytes)
+        # The first build may compile, so the second says how long one takes.
+        build(recipe, *options, "--store", Path(scratch, "first"), "--lock", Path(scratch, "lock"))
         clean = build(recipe, *options)
         moments = iter(lambda: rng.uniform(0, clean.wall_s), None)
         own_group = given.part == "interrupts"

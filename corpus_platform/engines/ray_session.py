@@ -1,6 +1,8 @@
 """Joining a Ray cluster, or starting one on loopback that calls nobody."""
 
 import logging
+import os
+import secrets
 import site
 import socket
 import tempfile
@@ -15,6 +17,8 @@ from corpus_platform.core.variables import variables
 
 _CONNECT_SECONDS = 5
 _TRIES = 3
+# One for all of this process's clusters, since Ray remembers the first that it reads.
+_OWN_TOKEN = secrets.token_hex(32)
 # Ray reads the first as it is imported. It then listens on loopback, and does not find this
 # machine's address from the route to a public name server. Joining a cluster still works.
 _STAY_INSIDE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -57,16 +61,21 @@ def _join(address: str) -> dict[str, str]:
     return {}
 
 
+def _token() -> dict[str, str]:
+    """Ray would look for it in the home that `_start` hides."""
+    if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH"):
+        return {}
+    if (path := Path.home() / ".ray" / "auth_token").is_file():
+        return {"RAY_AUTH_TOKEN_PATH": str(path)}
+    return {"RAY_AUTH_TOKEN": _OWN_TOKEN}
+
+
 def _start(cpus: int | None, home: Path) -> dict[str, str]:
     import ray
 
     # Even with usage statistics off, Ray asks the metadata services which cloud it is in, unless
     # its home holds a cluster's configuration.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    # Ray keeps its token there, and a process remembers the first that it has read.
-    with suppress(OSError):
-        (tokens := Path.home() / ".ray").mkdir(exist_ok=True)
-        (home / ".ray").symlink_to(tokens)
-    with variables({"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}):
+    with variables({"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()} | _token()):
         ray.init("local", num_cpus=cpus, include_dashboard=False, **_QUIET)
     return {"HOME": str(Path.home())}

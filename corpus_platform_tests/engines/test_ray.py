@@ -233,7 +233,9 @@ def test_gpus_are_asked_for_only_where_there_are_some(cluster, store):
         assert visible(1) <= {None, ""}
 
 
-def test_an_own_cluster_stays_on_loopback_and_ends_with_ctrl_c(workspace, network):
+def test_an_own_cluster_stays_on_loopback_and_ends_with_ctrl_c(workspace, network, monkeypatch):
+    monkeypatch.delenv("RAY_AUTH_TOKEN")
+    monkeypatch.setenv("HOME", str(workspace.folder))
     workspace.write("data/a.jsonl", ["HANG"])
     workspace.write("mishaps.py", PLUGINS)
     workspace.configure(sources={"data": {"path": "data", "reader": "mishaps:Lines"}})
