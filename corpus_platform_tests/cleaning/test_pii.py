@@ -28,7 +28,7 @@ def masked(*texts):
 VALUES = {
     "EMAIL": """user@example.com; first.last+tag@mail.example.co.uk; 12345678@qq.com;
         o'neil@example.org; li[at]example[dot]com; li (at) example.com; wang#163.com;
-        ｕｓｅｒ＠ｅｘａｍｐｌｅ．ｃｏｍ; josé@example.es; A.B@EXAMPLE.COM""",
+        ｕｓｅｒ＠ｅｘａｍｐｌｅ．ｃｏｍ; josé@example.es; hr#example.com.cn; A.B@EXAMPLE.COM""",
     "PHONE": """13812345678; 138 1234 5678; 138-1234-5678; +86 138 1234 5678; +8613812345678;
         (+86)13812345678; 0086-13812345678; 010-62345678; (0755) 8234 5678; 0571-8234-5678;
         400-810-8888; (415) 555-0132; 415.555.0132; 1-800-555-0199; +1 415 555 0132 ext. 12;
@@ -105,6 +105,7 @@ def test_a_private_key_is_masked_between_its_markers():
 
 LOOKALIKES = """npm install lodash@4.17.21 and see logo@2x.png or git@github.com:a/b.git
 y = x@self.weight + a@b.T; follow @example.com
+Array#each.with_index, C#10.net6, https://a.org/list.html#example.com, http://a.org:80#top.left
 见 3.2.1.4 节，Chrome 120.0.0.0，version 11.2.202.235，v1.45.67.89，1.2.3.4，Server: nginx/1.9.7.1
 192.168.1.1, 10.0.0.1, 127.0.0.1, 255.255.255.0, ::1, fe80::1, 2001:db8::1
 ISBN 978-7-111-40701-0, ISBN 0-306-40615-2, ISBN 9787111407010, ISSN 1234-5679

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from corpus_platform.cleaning.pii.settings import Kind, Span
 
 _WEBMAIL = r"(?=(?:gmail|yahoo|hotmail|outlook|qq|163|126|sina|foxmail)\.)"
-_AT = re.compile(
-    rf"@(?! )| ?@ ?{_WEBMAIL}|%40| ?[\[({{]at[\])}}] ?|#{_WEBMAIL}", re.ASCII | re.IGNORECASE
-)
+_AT = re.compile(rf"@(?! )| ?@ ?{_WEBMAIL}|%40| ?[\[({{]at[\])}}] ?|#", re.ASCII | re.IGNORECASE)
+# Chinese pages write `#` for `@`. In links and code, other things follow it.
+_HOST_AFTER_HASH = re.compile(rf"{_WEBMAIL}.*|.*\.(?:com|cn|net|org|edu|gov)", re.IGNORECASE)
 # Read backwards from the @, so that no other start is tried.
 _MAILBOX = re.compile(r"[A-Za-z0-9À-ɏ_.+'-]{0,79}[A-Za-z0-9À-ɏ_]")
 _HOST = re.compile(
@@ -66,11 +66,11 @@ _KEY_BODY = re.compile(
 
 
 def find_email(text: str, anchor: int, _: int) -> Iterator[Span]:
-    at = next((m for m in _AT.finditer(text, max(anchor - 7, 0), anchor + 12)
-               if m.start() < anchor <= m.end() + 5 * (m[0] == "#")), None)  # fmt: skip
+    near = _AT.finditer(text, max(anchor - 7, 0), anchor + 12)
+    at = next((found for found in near if found.start() < anchor <= found.end()), None)
     if not at or not at.start():
         return
-    if "://" in text and (login := _URL_PASSWORD.search(text, 0, at.start())):
+    if at[0] != "#" and "://" in text and (login := _URL_PASSWORD.search(text, 0, at.start())):
         if not _PLACEHOLDER.search(login[1]):
             yield Kind.SECRET, *login.span(1)
         return
@@ -78,6 +78,10 @@ def find_email(text: str, anchor: int, _: int) -> Iterator[Span]:
     if not mailbox or not host:
         return
     start = at.start() - len(mailbox[0].partition("..")[0])
+    # One letter before it is C#, F# or a note.
+    is_mailbox = at.start() - start > 1 and text[start - 1 : start] != "/"
+    if at[0] == "#" and not (is_mailbox and _HOST_AFTER_HASH.fullmatch(host[0])):
+        return
     # In a string literal, the letter after a backslash is an escape.
     start += text[start - 1 : start + 1] in ("\\n", "\\t", "\\r")
     is_call = text.startswith("(", host.end()) and "." not in host[0][-4:]

@@ -28,7 +28,7 @@ FRENCH_STREET_WORDS = "rue avenue boulevard chemin impasse quai".split()
 
 # Matched by their last eight bytes, in any case. `~` stands for a space.
 _KEYWORDS = {
-    EMAIL: "＠ %40 [at] (at) {at} #qq. #163. #126. #gmail",
+    EMAIL: "＠ %40 [at] (at) {at}",
     NUMBER: "０ １ ２ ３ ４ ５ ６ ７ ８ ９",
     HOUSE: "号 號 栋 棟 幢 室",
     HANDLE: "微信 薇信 v信 vx wx wechat weixin qq ＱＱ ｑｑ 扣扣",
@@ -52,11 +52,12 @@ _GATE_FACTOR = np.uint32(0x9E3779B1 << 8 & 0xFFFFFFFF)  # Shifts out all but the
 _GATE_SHIFT = np.uint32(32 - _GATE_BITS)
 _FOLDED = np.frombuffer(bytes(range(256)).lower(), np.uint8).astype(np.uint64)
 _DIGIT, _LETTER, _HEX, _STOP = 1, 2, 4, 8
+_WORD = _DIGIT | _LETTER
 _TRAITS = np.zeros(256, np.uint8)
 _TRAITS[list(string.digits.encode())] |= _DIGIT | _STOP
 _TRAITS[list(string.ascii_letters.encode())] |= _LETTER
 _TRAITS[list(string.hexdigits.encode())] |= _HEX
-_TRAITS[ord("@")] |= _STOP
+_TRAITS[list(b"@#")] |= _STOP
 _STOPS = _TRAITS & _STOP
 
 
@@ -142,6 +143,9 @@ def _scan(
             if text[at - 1] == ord("@") and 1 < at < len(text):
                 # After a space, an @ opens a handle or a decorator.
                 kind |= EMAIL * (text[at - 2] > ord(" ") or text[at] == ord(" "))
+            if text[at - 1] == ord("#") and 1 < at < len(text):
+                is_inside = _TRAITS[text[at - 2]] & _WORD and _TRAITS[text[at]] & _WORD
+                kind |= EMAIL if is_inside else 0
             alone = kind & (_ALONE | HOUSE * (at - road_cue <= 30))
             if alone:
                 found.append((alone & -alone, doc, base + at, base + at))
@@ -168,7 +172,7 @@ def _scan(
 
 @subroutine
 def _next_stop(text: U8, at: int, recent: Any, gate: U8) -> tuple[int, Any]:
-    """The end of the next digit, `@` or likely keyword, with the eight bytes up to it."""
+    """The end of the next digit, `@`, `#` or likely keyword, with the eight bytes up to it."""
     while at < len(text):
         byte = text[np.uint64(at)]
         at += 1
