@@ -4,6 +4,8 @@ from typing import Any, Unpack
 
 from corpus_platform.api import Among, Location, Where
 from corpus_platform.insight import collecting, comparing, versions
+from corpus_platform.recipe.document import Overrides
+from corpus_platform.stages.engines import How, open_engine
 from corpus_platform.stages.graph import Graph
 from corpus_platform.store.releases import Release
 
@@ -50,7 +52,12 @@ def gc(
     keep: int | None = None,
     purge: bool = False,
     delete: bool = False,
-    **where: Unpack[Where],
+    overrides: Overrides = (),
+    store: Location | None = None,
+    lock: Location | None = None,
+    **how: Unpack[How],
 ) -> dict[str, Any]:
     """What no kept release and no current plan needs. Only `delete` removes it."""
-    return collecting.collect(Graph.open(recipe, **where), keep=keep, purge=purge, delete=delete)
+    graph = Graph.open(recipe, overrides, store, lock)
+    engine = open_engine(graph.store, **how)
+    return collecting.collect(graph, engine, keep=keep, purge=purge, delete=delete)

@@ -5,7 +5,8 @@ from typing import Annotated, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.options import Json, RecipePath, Where
+from corpus_platform.cli.build import Building, while_building
+from corpus_platform.cli.options import Json, RecipePath
 from corpus_platform.cli.terminal import show, show_json
 from corpus_platform.core.formatting import short_bytes
 
@@ -23,10 +24,11 @@ def gc(
         bool, typer.Option("--yes", "-y", help="Delete. Without it, only say what would go.")
     ] = False,
     json: Json = False,
-    **where: Unpack[Where],
+    **where: Unpack[Building],
 ) -> None:
     """Free what no kept release and no current plan needs. Waits for running builds."""
-    result = corpus_platform.gc(recipe, keep=keep, purge=purge, delete=yes, **where)
+    with while_building():
+        result = corpus_platform.gc(recipe, keep=keep, purge=purge, delete=yes, **where)
     if json:
         show_json(result)
         return

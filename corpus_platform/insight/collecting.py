@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from corpus_platform.core.errors import StoreError
 from corpus_platform.core.files import DRAFT, FileFacts, files_under, remove_files
 from corpus_platform.core.s3 import S3Path
-from corpus_platform.engines.processes import ProcessPool
+from corpus_platform.engines.engine import Engine
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.stages import building, provenance
 from corpus_platform.stages.graph import Graph
@@ -41,7 +41,9 @@ class Garbage:
         }
 
 
-def collect(graph: Graph, *, keep: int | None, purge: bool, delete: bool) -> dict[str, Any]:
+def collect(
+    graph: Graph, engine: Engine, *, keep: int | None, purge: bool, delete: bool
+) -> dict[str, Any]:
     """Holds the store alone, so that no build is between writing an output and using it."""
     if not graph.store.format():
         raise StoreError(f"There is no store at {graph.store.root}.")
@@ -49,7 +51,7 @@ def collect(graph: Graph, *, keep: int | None, purge: bool, delete: bool) -> dic
     if taken_down and delete:
         # Reading again without their text leaves every output that held it unneeded.
         add_purged(graph.store, taken_down)
-        building.build(graph.fresh(), ProcessPool(), Observer())
+        building.build(graph.fresh(), engine, Observer())
     with graph.store.in_use(alone=True):
         doomed = _old_releases(graph, keep) + _releases_holding(graph.store, taken_down)
         garbage = _find_garbage(graph.fresh(), list(dict.fromkeys(doomed)))

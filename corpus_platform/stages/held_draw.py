@@ -67,7 +67,7 @@ def rounds(graph: Graph) -> Rounds:
             raise RecipeError(
                 f"holdout.{name}: nothing to hold out: "
                 f"{sum(size[number] for size in sizes.values()):,} of {kept:,} kept "
-                "documents meet its conditions."
+                "documents meet its conditions, and an earlier set has first choice."
                 + (" Documents without a date never meet `since`." if own.since else "")
             )
     if kept == sum(count["reserved"] for count in counts):

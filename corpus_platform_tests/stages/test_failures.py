@@ -9,6 +9,7 @@ import pytest
 
 import corpus_platform
 from corpus_platform.stages.runner import Observer
+from corpus_platform_tests.damage import rot
 from corpus_platform_tests.mishaps import PLUGINS, Watched, are_gone, wait_for
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.workspace import data_files, ran
@@ -99,7 +100,7 @@ def test_many_damaged_files_are_remade_in_a_few_walks(workspace):
     expected, stages = data_files(first), workspace.folder / ".corpus" / "stages"
     texts = list(stages.glob("cleaned/*/text.*"))
     for path in texts:
-        path.write_bytes(path.read_bytes()[:-1] + b"?")
+        rot(path)
     for path in stages.glob("signals/*/receipt.json"):
         path.unlink()
     again = workspace.build(observer=(walks := Walks()))

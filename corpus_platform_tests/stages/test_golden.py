@@ -32,7 +32,8 @@ def outputs(scratch):
             (
                 part,
                 [(name, content(name, file)) for name, file in receipt.files.items()],
-                receipt.stats,
+                # Stamps are the times of files.
+                {name: value for name, value in receipt.stats.items() if name != "stamps"},
             )
             for part, receipt in sorted(graph.receipts[stage.name].items())
             # The release's version digests the whole recipe, with every default.

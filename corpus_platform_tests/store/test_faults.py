@@ -11,6 +11,7 @@ import pytest
 
 import corpus_platform
 from corpus_platform import CorpusError
+from corpus_platform_tests.damage import flip, rot
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.workspace import SMALL_TOKENIZER, data_files, ran
 
@@ -20,19 +21,6 @@ def corpus(workspace):
     workspace.write("data/a.jsonl", bilingual(40) + bilingual(5))
     workspace.configure(tokenizer=SMALL_TOKENIZER)
     return workspace
-
-
-def flip(path, rng=None):
-    data = bytearray(path.read_bytes())
-    data[rng.randrange(len(data)) if rng else len(data) // 2] ^= 1
-    path.write_bytes(data)
-
-
-def rot(path):
-    """As a failing disk would, with no change of size or time."""
-    status = path.stat()
-    flip(path)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def stored_files(workspace, pattern="**/*"):
