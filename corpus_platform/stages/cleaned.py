@@ -11,6 +11,7 @@ from corpus_platform.cleaning.pii.masking import mask_documents, mask_fields
 from corpus_platform.cleaning.pii.names import NameModel
 from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.cleaning.settings import Change, CleaningSettings
+from corpus_platform.cleaning.tidy import tidy
 from corpus_platform.core.arrays import TEXT as TEXT_TYPE
 from corpus_platform.core.arrays import byte_lengths, numbers, text_batches
 from corpus_platform.stages.graph import Graph, Rounds, Shard
@@ -56,10 +57,13 @@ def clean_shard(
     find = Finder(pii.kinds("mask", "drop") if pii else (), models)
     batches, notes, finds = [], [], Counter[str]()
     for texts in text_batches(text.column("text")):
-        changes, is_code = np.zeros(len(texts), np.int64), np.full(len(texts), all_code)
         columns: dict[str, pa.Array] = {}
         if settings:
             texts, changes, is_code = clean(texts, settings, all_code=all_code)
+        else:
+            # The text stays as it is, but the rules must still know code from prose.
+            changes = np.zeros(len(texts), np.int64)
+            is_code = tidy(texts, CleaningSettings(spaces=False), all_code=all_code).is_code
         if pii:
             texts, columns, counts = mask_documents(texts, pii, find)
             changes[numbers(columns["pii_count"]) > 0] |= Change.PERSONAL_DATA

@@ -13,6 +13,7 @@ from corpus_platform_tests.workspace import CORPUS, DEMO, SMALL_TOKENIZER, data_
 pytestmark = pytest.mark.dagster
 
 # Waits on a shard while a file named `hold` exists, so that a run can be caught half way.
+# It runs in a worker, and names the run by that worker's parent.
 GATE = """
 import os, time
 from pathlib import Path
@@ -25,7 +26,7 @@ class Gate(Signal):
     def measure(self, batch):
         folder = Path(__file__).parent
         while len(batch) == 20 and (folder / "hold").exists():
-            (folder / f"held-{os.getpid()}").touch()
+            (folder / f"held-{os.getppid()}").touch()
             time.sleep(0.1)
         return {"gate": pc.utf8_length(batch["text"])}
 """
@@ -105,9 +106,9 @@ def test_builds_at_once_and_killed_runs_leave_a_right_store_and_a_working_sensor
 
         earlier = held()
         edit(2)
-        [worker] = wait_for(lambda: held() - earlier)
+        [run] = wait_for(lambda: held() - earlier)
         killed = start_build()
-        for pid in (worker, killed.pid):
+        for pid in (run, killed.pid):
             kill_tree(pid)
         killed.wait()
         assert_sensor_finishes_right("second")

@@ -9,7 +9,8 @@ def test_perplexity_quantiles_are_on_each_partition(dagster, workspace):  # noqa
     workspace.configure(quality={"reference": "data"})
     events = reported(dagster.run())
     [expected] = workspace.query(
-        "select median(perplexity) from documents where file = 'a.jsonl' and language = 'zh'"
+        "select quantile_disc(perplexity, 0.5) from documents "
+        "where file = 'a.jsonl' and language = 'zh'"
     )
     for asset in ("data/scores", "data/filtered"):
         figures = events[asset, min(part for name, part in events if name == asset)]

@@ -219,3 +219,10 @@ def test_a_killed_build_resumes_to_the_same_release(large, tmp_path):
     assert resumed.version == expected.version
     assert "cleaned" not in ran(resumed)
     assert "release" in ran(resumed)
+
+
+@pytest.mark.parametrize("quality", [False, {}])
+def test_code_is_known_as_code_when_cleaning_is_off(workspace, quality):
+    code = "".join(f"int f{n}() {{\r\n    return {n};\r\n}}\r\n" for n in range(30))
+    [row] = workspace.curate([code], cleaning=False, quality=quality)
+    assert (row["kept"], row["domain"], row["text"]) == (True, "code", code)
