@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 from common import CORPUS, GPT2, corpus_sources, timed, write_recipe
+from generator import documents, write_jsonl
 
 import corpus_platform
 
 PACKAGE = Path(corpus_platform.__file__).parent
 DEMO = PACKAGE.parent / "examples" / "demo"
+_ITEMS_SEED = 10**6
 CHANGE = "rules.chars.min=150"
 COUNT_BY_REASON = "select drop_reason, count(*) from documents group by all"
 PYTHON = """
@@ -89,12 +91,13 @@ def interfaces(options, scratch, generated):
         "generated": lambda folder: write_recipe(folder, sources=generated(), tokenizer=tokenizer),
     }
     ways = {"Command line": command_line, "Python": python, "Dagster": dagster}
-    evaluation = str(options.data / "evals" / "gsm8k")
+    # Items that no input holds, since `leaks` fails when it finds one.
+    write_jsonl(items := scratch / "items.jsonl.zst", documents(1000, 50, _ITEMS_SEED))
     for name in options.inputs:
         rows = {}
         for way, run in ways.items():
             recipe = inputs[name](scratch / name)
-            for feature, *call in features(str(recipe), evaluation):
+            for feature, *call in features(str(recipe), str(items)):
                 row = rows.setdefault(feature, {f"Wall s (CPU-s), {name}": feature})
                 row[way] = (found := run(*call)) and f"{found.wall_s:.2f} ({found.cpu_s:.2f})"
             shutil.rmtree(recipe.parent)
