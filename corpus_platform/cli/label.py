@@ -6,7 +6,7 @@ import typer
 
 import corpus_platform
 from corpus_platform.cli.options import Json, RecipePath, Where
-from corpus_platform.cli.terminal import say, show, show_json
+from corpus_platform.cli.terminal import say_progress, show, show_json
 
 
 def label(
@@ -23,18 +23,13 @@ def label(
     **where: Unpack[Where],
 ) -> None:
     """Have a large model grade a sample. This sends the start of each document to the endpoint."""
-
-    def progress(done: int, wanted: int) -> None:
-        if done % 50 == 0:
-            say(f"Graded {done:,} of {wanted:,}.")
-
     result = corpus_platform.label(
         recipe,
         url=url,
         model=model,
         documents=documents,
         max_tokens=max_tokens,
-        progress=progress,
+        progress=say_progress("Graded"),
         **where,
     )
     if json:

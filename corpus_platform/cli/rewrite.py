@@ -7,7 +7,7 @@ import typer
 
 import corpus_platform
 from corpus_platform.cli.options import Json, RecipePath, Where
-from corpus_platform.cli.terminal import say, show, show_json
+from corpus_platform.cli.terminal import say_progress, show, show_json
 
 
 def rewrite(
@@ -28,11 +28,6 @@ def rewrite(
     **where: Unpack[Where],
 ) -> None:
     """Have a large model rewrite training documents. This sends their text to the endpoint."""
-
-    def progress(done: int, wanted: int) -> None:
-        if done % 50 == 0:
-            say(f"Rewrote {done:,} of {wanted:,}.")
-
     result = corpus_platform.rewrite(
         recipe,
         output,
@@ -43,7 +38,7 @@ def rewrite(
         condition=condition,
         documents=documents,
         prompt=prompt,
-        progress=progress,
+        progress=say_progress("Rewrote"),
         **where,
     )
     if json:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from corpus_platform.core.errors import CorpusError
@@ -83,3 +83,13 @@ def show_table(
     with console.capture() as drawn:
         console.print(table)
     show("\n".join(line.rstrip() for line in drawn.get().rstrip("\n").split("\n")))
+
+
+def say_progress(verb: str) -> Callable[[int, int], None]:
+    """Takes how many are done and how many are wanted, and speaks at every fiftieth."""
+
+    def progress(done: int, wanted: int) -> None:
+        if done % 50 == 0:
+            say(f"{verb} {done:,} of {wanted:,}.")
+
+    return progress

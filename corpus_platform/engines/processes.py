@@ -20,6 +20,7 @@ from typing import Any, TypeVar
 
 from corpus_platform.core.compiled import load_kernels
 from corpus_platform.core.memory import reuse_freed_memory
+from corpus_platform.core.s3 import LEASE_THREAD
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
 
 T = TypeVar("T")
@@ -126,7 +127,7 @@ class _Worker:
 
 def _context() -> Any:
     """A fork is safe only without threads at work. The store's lease sleeps; Ray hides its own."""
-    threads = [thread for thread in threading.enumerate() if thread.name != "lease"]
+    threads = [thread for thread in threading.enumerate() if thread.name != LEASE_THREAD]
     if sys.platform == "linux" and len(threads) == 1 and "ray" not in sys.modules:
         return multiprocessing.get_context("fork")
     import loky.backend

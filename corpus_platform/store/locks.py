@@ -10,11 +10,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from corpus_platform.core.files import Place, files_under, write_atomically
-from corpus_platform.core.s3 import S3Error, S3Path
+from corpus_platform.core.s3 import LEASE_THREAD, S3Error, S3Path
 
 LEASE_SECONDS = 120.0
 """On S3, how long a killed holder goes on keeping others out."""
-RENEWER = "lease"
 _ALONE, _SHARED = "alone-", "shared-"
 
 
@@ -37,7 +36,7 @@ def _leased(folder: S3Path, alone: bool) -> Iterator[None]:
         lease.unlink()
         time.sleep(random.uniform(0.5, 1.5))
     ended = threading.Event()
-    renewer = threading.Thread(target=_renew, name=RENEWER, args=(lease, ended), daemon=True)
+    renewer = threading.Thread(target=_renew, name=LEASE_THREAD, args=(lease, ended), daemon=True)
     renewer.start()
     try:
         yield
