@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -102,14 +103,13 @@ def encode(
     batches, is_kept = list(text_batches(table["text"])), numbers(table["kept"])
     digests = pc.if_else(is_kept, pa.concat_arrays(list(map(digest_texts, batches))), None)
     width = tokenizer.vocabulary.width
-    known_digests, known = _encoded_earlier(store, earlier, width)
-    places = pc.index_in(digests, known_digests, skip_nulls=True).fill_null(-1)
-    places = numbers(places).astype(np.int64)
+    results = store.note(earlier) or []
+    pool, places = _encoded_earlier(store, [key for key, _ in results], digests, width)
     is_new = is_kept & (places < 0)
-    places[is_new] = len(known) + np.arange(is_new.sum())
+    places[is_new] = sum(map(len, pool)) + np.arange(is_new.sum())
     chosen = np.split(is_new, np.cumsum(list(map(len, batches))))
     new = (batch.filter(own) for batch, own in zip(batches, chosen, strict=False) if own.any())
-    pool = [known, *(_ENCODERS.encode(tokenizer, texts) for texts in new)]
+    pool += (_ENCODERS.encode(tokenizer, texts) for texts in new)
     counts = np.zeros(len(is_kept), np.int64)
     counts[is_kept] = (
         np.concatenate([byte_lengths(part) for part in pool])[places[is_kept]] // width
@@ -117,8 +117,11 @@ def encode(
     out.write_stream(TOKENS, _runs(pa.chunked_array(pool), places[is_kept]))
     out.write_table(COUNTS, {"tokens": counts})
     out.write_table(_DIGESTS, {"digest": digests})
-    store.write_note(earlier, out.folder.name)
-    return {"documents": int(is_kept.sum()), "tokens": int(counts.sum())}
+    documents = int(is_kept.sum())
+    # The fullest too, so that loosening a rule after tightening it encodes nothing twice.
+    fullest = sorted(results, key=itemgetter(1))[-1:]
+    store.write_note(earlier, [(out.folder.name, documents), *fullest])
+    return {"documents": documents, "tokens": int(counts.sum())}
 
 
 def _runs(pool: pa.ChunkedArray, places: I64) -> Iterator[U8]:
@@ -144,11 +147,17 @@ def token_inputs(graph: Graph, shard: Shard) -> dict[str, Any]:
     }
 
 
-def _encoded_earlier(store: Store, note: str, width: int) -> tuple[pa.Array, pa.Array]:
-    key = store.note(note)
-    if receipt := key and store.receipt("tokens", key):
+def _encoded_earlier(
+    store: Store, keys: list[str], digests: pa.Array, width: int
+) -> tuple[list[pa.Array], I64]:
+    """The ids in these tasks' results, and the place among them of each text, or -1."""
+    pool, places = [pa.array([], pa.large_binary())], np.full(len(digests), -1)
+    for receipt in filter(None, store.receipts("tokens", keys)):
         with suppress(DamagedFileError):
-            files = receipt.files
-            digests = whole(files[_DIGESTS].column("digest"))
-            return digests, read_tokens(files[TOKENS], files[COUNTS], width)
-    return pa.array([], pa.binary(16)), pa.array([], pa.large_binary())
+            known = whole(receipt.files[_DIGESTS].column("digest"))
+            found = numbers(pc.index_in(digests, known, skip_nulls=True).fill_null(-1))
+            if (is_found := (places < 0) & (found >= 0)).any():
+                ids = read_tokens(receipt.files[TOKENS], receipt.files[COUNTS], width)
+                places[is_found] = sum(map(len, pool)) + found[is_found]
+                pool.append(ids)
+    return pool, places
