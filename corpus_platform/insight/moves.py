@@ -46,7 +46,7 @@ class _Side:
     def reasons(self) -> pa.Array:
         """Null where the document is kept. A preview stops short of writing `curated`."""
         if self.shard.name not in self.graph.receipts["curated"]:
-            return whole(curated.Evidence.of(self.graph, self.index).fates()[1])
+            return whole(curated.Evidence.of(self.graph, self.index).drop_reasons())
         return whole(self.file("curated", curated.VERDICTS).column("drop_reason"))
 
     def passes(self) -> Bools:

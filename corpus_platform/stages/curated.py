@@ -83,10 +83,8 @@ class Evidence:
             RESERVED_CLUSTERS.file(graph, index) if any(own.reserves for own in sets) else None,
         )
 
-    def fates(self) -> tuple[pa.Array, pa.Array]:
-        """Each document's `drop_stage` and `drop_reason`."""
-        case = _Case(self, self.verdicts.table(["drop_stage", "drop_reason"]))
-        return case.stage, case.reason
+    def drop_reasons(self) -> pa.Array:
+        return _Case(self, self.verdicts.table(["drop_stage", "drop_reason"])).reason
 
 
 class _Case:
@@ -113,17 +111,20 @@ class _Case:
             ("duplicates", _fates(stubs, "stub")),
             ("curated", self.splits),
         ]
-        self.stage, self.reason = _first_fate(
-            [
-                *(("curated", _by_row(own.table(), count)["reason"]) for own in evidence.takedowns),
-                (verdicts["drop_stage"], verdicts["drop_reason"]),
-                *(
-                    (stage, _by_row(own.select(FATES.names), count)["reason"])
-                    for stage, own in late
-                    if len(own)
-                ),
-            ]
-        )
+        # Each is a stage, and a reason that is null where it does not apply. The first counts.
+        self._fates = [
+            *(("curated", _by_row(own.table(), count)["reason"]) for own in evidence.takedowns),
+            (verdicts["drop_stage"], verdicts["drop_reason"]),
+            *(
+                (stage, _by_row(own.select(FATES.names), count)["reason"])
+                for stage, own in late
+                if len(own)
+            ),
+        ]
+        self.reason = pc.coalesce(*(reason for _, reason in self._fates))
+
+    def stages(self) -> pa.Array:
+        return pc.coalesce(*(pc.if_else(why.is_valid(), stage, None) for stage, why in self._fates))
 
 
 def curate(out: Output, *, records: Stored, **evidence: Any) -> Stats:
@@ -135,14 +136,14 @@ def curate(out: Output, *, records: Stored, **evidence: Any) -> Stats:
     )
     case, count = _Case(inputs, table), len(table)
     hit, member, held = (_by_row(own, count) for own in (case.hits, case.members, case.splits))
-    is_kept, sizes = numbers(case.stage.is_null()), numbers(table["bytes"])
+    is_kept, sizes = numbers(case.reason.is_null()), numbers(table["bytes"])
     is_copy = pc.equal(case.reason, member["reason"])
     rows, starts, ends = map(numbers, case.spans.columns)
     lost = cut_bytes(span_lists(count, rows, starts, ends))
     final = pa.table(
         {
             "kept": is_kept,
-            "drop_stage": case.stage,
+            "drop_stage": case.stages(),
             "drop_reason": case.reason,
             "duplicate_of": pc.if_else(is_copy, member["cluster"], None),
             "similarity": pc.if_else(is_copy, member["similarity"], None),
@@ -182,12 +183,6 @@ def _by_row(found: pa.Table, count: int) -> pa.Table:
     rows, firsts = np.unique(numbers(found["row"]), return_index=True)
     places[rows] = firsts
     return found.take(pa.array(places, mask=places < 0))
-
-
-def _first_fate(fates: list[tuple[Any, Any]]) -> tuple[pa.Array, pa.Array]:
-    """Each fate is a stage, and a reason that is null where the fate does not apply."""
-    stages = (pc.if_else(reason.is_valid(), stage, None) for stage, reason in fates)
-    return pc.coalesce(*stages), pc.coalesce(*(reason for _, reason in fates))
 
 
 def text_inputs(graph: Graph, shard: Shard) -> dict[str, Stored]:

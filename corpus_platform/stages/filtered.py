@@ -69,10 +69,12 @@ def judge_shard(
     **screening: Any,
 ) -> Stats:
     inputs = Screening(**screening)
-    table = scores.with_scores(inputs.table(), values)
+    table = scores.with_scores(inputs.table("raw_bytes", *["id"] * bool(labels)), values)
     columns = {name: whole(table[name]) for name in (*_FROM_RULES, *SCORES)}
     cut_stats = _cut(columns, table, cuts) if values or not is_brief else {}
-    _override(columns, table["id"], labels)
+    columns[REVIEW] = constant(None, len(table))
+    if labels:
+        _override(columns, table["id"], labels)
     verdicts = pa.table(columns)
     out.write_table(VERDICTS, verdicts.select(_BRIEF) if is_brief else verdicts)
     # Apart from the reasons, so that dedup reruns only if the survivors change.
@@ -138,9 +140,6 @@ def _drop(columns: dict[str, pa.Array], rows: Bools, reason: str, value: Any, bo
 
 def _override(columns: dict[str, pa.Array], ids: pa.ChunkedArray, labels: dict[str, str]) -> None:
     """A reviewer has the last word on what this stage decides. `failed_rules` stays on record."""
-    if not labels:
-        columns[REVIEW] = constant(None, len(ids))
-        return
     places = whole(pc.index_in(ids, pa.array(labels, pa.string())))
     columns[REVIEW] = given = pa.array(labels.values(), pa.string()).take(places)
     is_good, is_bad = (pc.equal(given, label).fill_null(False) for label in ("good", "bad"))

@@ -16,7 +16,7 @@ from corpus_platform.stages.signals import measurements
 from corpus_platform.store.stored import Stored, side_by_side
 
 DETECTED, DOMAIN_SUFFIX = "domains.parquet", "+domain"
-_FACTS = ("id", "problem", "raw_bytes", "looks_like_code", "language", "bytes", "lines")
+_FACTS = ("problem", "looks_like_code", "language", "bytes", "lines")
 OPTIONAL_COLUMNS = ("raw_drop", "cleaned_drop", "declared_domain")
 
 
@@ -56,11 +56,11 @@ class Screening:
             policy_for(graph, shard.source),
         )
 
-    def table(self) -> pa.Table:
-        """`id`, `language`, `domain`, the sizes, and the columns of a verdict."""
+    def table(self, *more: str) -> pa.Table:
+        """`language`, `domain`, `bytes`, the columns of a verdict, and these."""
         files = [file.parquet() for file in (self.records, *self.signals)]
         read = functools.partial(_columns, files)
-        table = read([*_FACTS, *OPTIONAL_COLUMNS])
+        table = read([*_FACTS, *OPTIONAL_COLUMNS, *more])
         domains, early = self._domains(table), early_drops(table)
         judged = numbers(early["drop_stage"].is_null())
         columns = judge(read, table["language"], domains, judged, self.policy)
