@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         evaluate,
         trial,
     )
+    from corpus_platform.api.explanations import explain, explain_rows, explain_step
     from corpus_platform.api.history import (
         diff,
         gc,
@@ -33,9 +34,6 @@ if TYPE_CHECKING:
         review_summary,
     )
     from corpus_platform.api.questions import (
-        explain,
-        explain_rows,
-        explain_step,
         preview,
         query,
         query_batches,
@@ -97,9 +95,10 @@ __all__ = [
 _NAMES = {
     "api.builds": "init build retrain plan dedup_recall",
     "api.experiments": "compare_tokenizers trial ablate evaluate",
+    "api.explanations": "explain explain_rows explain_step",
     "api.history": "release releases report diff rollback verify gc",
     "api.labels": "review review_summary label calibrate",
-    "api.questions": "query query_batches explain explain_rows explain_step preview sweep",
+    "api.questions": "query query_batches preview sweep",
     "api.retrieval": "search leaks",
     "api.rewrites": "rewrite",
     "core.errors": "CorpusError",

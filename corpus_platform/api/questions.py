@@ -1,10 +1,10 @@
 """Questions that stored columns answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
 from corpus_platform.api import Location, Where
-from corpus_platform.insight import explaining, previewing
+from corpus_platform.insight import previewing
 from corpus_platform.insight import query as querying
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import Rows
@@ -24,27 +24,6 @@ def query_batches(
 ) -> Iterator[Rows]:
     """Like `query`, some thousand rows at a time, for a result too large to hold."""
     return querying.query_batches(Ledger(Graph.open(recipe, **where)), sql, parameters)
-
-
-def explain(recipe: Location, id_or_url: str, **where: Unpack[Where]) -> list[dict[str, Any]]:
-    """The story of each document with this id, URL or id of its own."""
-    return explaining.explain(Ledger(Graph.open(recipe, **where), through=None), id_or_url)
-
-
-def explain_rows(
-    recipe: Location, rows: Iterable[int], *, split: str = "train", **where: Unpack[Where]
-) -> list[dict[str, Any]]:
-    """The documents in these packed rows."""
-    return explaining.explain_rows(Ledger(Graph.open(recipe, **where), through=None), split, rows)
-
-
-def explain_step(
-    recipe: Location, step: int, batch_size: int, **where: Unpack[Where]
-) -> list[dict[str, Any]]:
-    """The documents that the loader gives at a step. `batch_size` counts rows over all ranks."""
-    return explaining.explain_step(
-        Ledger(Graph.open(recipe, **where), through=None), step, batch_size
-    )
 
 
 def preview(

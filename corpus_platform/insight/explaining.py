@@ -13,15 +13,10 @@ from corpus_platform.cleaning.settings import Change
 from corpus_platform.core.arrays import categories
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.filtering.rules import LANGUAGE_RULE
-from corpus_platform.insight.ledger import Ledger
-from corpus_platform.insight.locating import pieces_in, pieces_of, rows_of_step
+from corpus_platform.insight.columns import Columns
+from corpus_platform.insight.locating import Place, pieces_in, pieces_of, release_in, rows_of_step
 from corpus_platform.insight.scanning import SomeRows, among, read_ahead
-from corpus_platform.stages.curated import TRAIN
-from corpus_platform.stages.graph import Graph, NotBuiltError, Shard
-from corpus_platform.stages.raw import TEXT
-from corpus_platform.stages.release import release_of
-from corpus_platform.stages.screening import policy_for
-from corpus_platform.store.releases import Release
+from corpus_platform.store.catalog import Catalog, ShardFiles
 
 MAX_MATCHES = 20
 _MAX_EDITS, _EDIT_CHARS, _COMPARED_CHARS = 8, 60, 1500
@@ -43,54 +38,38 @@ _VERDICT = [
     "tokens",
 ]
 
-# A shard's place in the graph, and a row of it.
-Place = tuple[int, int]
 
-
-def explain(ledger: Ledger, name: str) -> list[dict[str, Any]]:
+def explain(catalog: Catalog, name: str) -> list[dict[str, Any]]:
     """The first documents with this id, or else URL, or else id of their own, or else file."""
-    name = name.strip()
+    name, ledger = name.strip(), Columns(catalog.shards)
     searches = [("id", name.lower())] * bool(_ID.fullmatch(name))
     for column, value in (*searches, ("url", name), ("source_id", name)):
         limit = 1 if column == "id" else MAX_MATCHES
         if places := list(islice(_find(ledger, column, [value]), limit)):
-            return _stories(ledger, places)
+            return _stories(catalog, ledger, places)
     if places := list(islice(_find_file(ledger, name), MAX_MATCHES)):
-        return _stories(ledger, places)
+        return _stories(catalog, ledger, places)
     raise CorpusError(f"No document has the id, URL, source id or file `{name}`.")
 
 
-def explain_rows(ledger: Ledger, split: str, rows: Iterable[int]) -> list[dict[str, Any]]:
+def explain_rows(catalog: Catalog, split: str, rows: Iterable[int]) -> list[dict[str, Any]]:
     """The pieces of these packed rows, each with the record that it came from."""
-    pieces = pieces_in(_built_release(ledger.graph), split, *rows)
+    pieces, ledger = pieces_in(release_in(catalog), split, *rows), Columns(catalog.shards)
     found = _by_id(ledger, {piece["id"] for piece in pieces}, [*_IDENTITY, *_SHOWN_WITH_PIECES])
     records = {row["id"]: row | {"text": row["text"][:_OPENING_CHARS]} for row in found}
     return [piece | {"document": records[piece["id"]]} for piece in pieces]
 
 
-def explain_step(ledger: Ledger, step: int, batch_size: int) -> list[dict[str, Any]]:
-    return explain_rows(ledger, TRAIN, rows_of_step(_built_release(ledger.graph), step, batch_size))
+def explain_step(catalog: Catalog, step: int, batch_size: int) -> list[dict[str, Any]]:
+    return explain_rows(catalog, "train", rows_of_step(release_in(catalog), step, batch_size))
 
 
-def _built_release(graph: Graph) -> Release:
-    if not (release := _release(graph)):
-        raise CorpusError("The recipe as it stands has no release yet. Run `corpus build`.")
-    return release
-
-
-def _release(graph: Graph) -> Release | None:
-    try:
-        return release_of(graph)
-    except NotBuiltError:
-        return None
-
-
-def _find(ledger: Ledger, column: str, values: list[str]) -> Iterator[Place]:
+def _find(ledger: Columns, column: str, values: list[str]) -> Iterator[Place]:
     for index, table in enumerate(ledger.tables([column])):
         yield from ((index, row) for row in among(table[column], values))
 
 
-def _find_file(ledger: Ledger, name: str) -> Iterator[Place]:
+def _find_file(ledger: Columns, name: str) -> Iterator[Place]:
     """Either may have more folders before it: the name as typed, or that within the source."""
     typed = "/" + name.replace("\\", "/")
     for index, table in enumerate(ledger.tables(["file"])):
@@ -99,46 +78,46 @@ def _find_file(ledger: Ledger, name: str) -> Iterator[Place]:
         yield from ((index, row) for row in np.flatnonzero(fits[codes]).tolist())
 
 
-def _rows(ledger: Ledger, places: Iterable[Place], columns: list[str]) -> Iterator[dict[str, Any]]:
+def _rows(ledger: Columns, places: Iterable[Place], columns: list[str]) -> Iterator[dict[str, Any]]:
     shards = ((index, [row for _, row in own]) for index, own in groupby(places, itemgetter(0)))
     return chain.from_iterable(read_ahead(lambda own: ledger.rows(*own, columns), shards))
 
 
-def _by_id(ledger: Ledger, ids: set[str], columns: list[str]) -> Iterator[dict[str, Any]]:
+def _by_id(ledger: Columns, ids: set[str], columns: list[str]) -> Iterator[dict[str, Any]]:
     return _rows(ledger, islice(_find(ledger, "id", list(ids)), len(ids)), columns)
 
 
-def _stories(ledger: Ledger, places: list[Place]) -> list[dict[str, Any]]:
-    release = _release(ledger.graph)
-    verdicts = list(_rows(ledger, places, ["id", "kept", "duplicate_of"]))
-    kept = [row["id"] for row in verdicts if row["kept"]]
-    heads = {row["duplicate_of"] for row in verdicts} - {None}
+def _stories(catalog: Catalog, ledger: Columns, places: list[Place]) -> list[dict[str, Any]]:
     reads: list[Callable[[], Any]] = [
         lambda: list(_rows(ledger, places, ledger.schema.names)),
-        lambda: pieces_of(release, kept) if release and kept else {},
-        lambda: {row["id"]: row for row in _by_id(ledger, heads, _IDENTITY)},
+        lambda: pieces_of(catalog, places),
     ]
-    rows, pieces, found = read_ahead(call, reads)
+    rows, pieces = read_ahead(call, reads)
+    heads = {row["duplicate_of"] for row in rows} - {None}
+    found = {row["id"]: row for row in _by_id(ledger, heads, _IDENTITY)}
     # A survivor from an earlier release is not in this ledger.
     survivors = {head: {"id": head} for head in heads} | found
     return [
-        _story(ledger.graph, place, facts, survivors.get(facts["duplicate_of"]))
-        | {"release": release and str(release.path), "pieces": pieces.get(facts["id"], [])}
+        _story(catalog, place, facts, survivors.get(facts["duplicate_of"]))
+        | {"release": catalog.release, "pieces": pieces.get(facts["id"], [])}
         for place, facts in zip(places, rows, strict=True)
     ]
 
 
 def _story(
-    graph: Graph, place: Place, row: dict[str, Any], survivor: dict[str, Any] | None
+    catalog: Catalog, place: Place, row: dict[str, Any], survivor: dict[str, Any] | None
 ) -> dict[str, Any]:
-    shard, facts = graph.shards[place[0]], dict(row)
+    shard, facts = catalog.shards[place[0]], dict(row)
     changes = Change(facts["changes"])
-    bounds = policy_for(graph, shard.source).bounds(facts["language"], facts["domain"])
+    kind = shard.source, facts["language"], facts["domain"]
+    [bounds] = (
+        own.bounds for own in catalog.rules if (own.source, own.language, own.domain) == kind
+    )
     return {
         **{name: facts.pop(name) for name in (*_IDENTITY, *_VERDICT, "language", "domain")},
         "cleaning": {
             "changes": [str(change.name).lower() for change in changes],
-            "edits": _edits(graph, shard, place[1])
+            "edits": _edits(shard, place[1])
             if changes and Change.PERSONAL_DATA not in changes
             else [],
         },
@@ -158,9 +137,9 @@ def _rule(name: str, ends: dict[str, float | None], facts: dict[str, Any]) -> di
     return {"signal": name, "value": value, "min": ends.get("min"), "max": ends.get("max")}
 
 
-def _edits(graph: Graph, shard: Shard, row: int) -> list[dict[str, str]]:
+def _edits(shard: ShardFiles, row: int) -> list[dict[str, str]]:
     """The first edits, from the start of the text."""
-    files = (SomeRows.of(graph.file(stage, shard, TEXT), [row]) for stage in ("raw", "cleaned"))
+    files = (SomeRows.of(file, [row]) for file in (shard.raw_text, shard.text))
     texts = [file.column("text")[0].as_py() for file in files]
     before, after = (_PIECES.findall(text[:_COMPARED_CHARS]) for text in texts)
     spans = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()

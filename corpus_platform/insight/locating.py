@@ -1,22 +1,31 @@
 """From a document to its packed rows, and from a packed row to its documents."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus_platform.core.arrays import numbers, offsets_of, whole
 from corpus_platform.core.errors import CorpusError, suggest
-from corpus_platform.insight.scanning import among, read_ahead
+from corpus_platform.core.files import place_of
+from corpus_platform.insight.scanning import read_ahead
+from corpus_platform.store.catalog import Catalog
 from corpus_platform.store.releases import Release
+from corpus_platform.store.tables import ARROW, decode_table
 
 _PIECE_COLUMNS = ["doc_ids", "doc_offsets", "seq_lengths"]
+# Its place among the columns. It has a value for each piece.
+_LENGTHS = 1
 
 Piece = dict[str, Any]
+# A shard's place in the catalog, and a row of it.
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -29,14 +38,23 @@ class _Packed:
     rows: range
     """Counted through the split's files, from 0."""
 
-    def holding(self, ids: list[str]) -> list[Piece]:
+    def numbered(self, wanted: list[int]) -> list[Piece]:
+        """These of its pieces, counted through its rows."""
+        found: list[Piece] = []
         with self._open() as file:
-            rows = [
-                start + row
-                for group, start in enumerate(self._starts(file)[:-1])
-                for row in _rows_with(file.read_row_group(group, ["doc_ids"], False), ids)
-            ]
-        return [piece for piece in self.pieces(rows) if piece["id"] in ids] if rows else []
+            starts, groups = (
+                self._starts(file),
+                map(file.metadata.row_group, range(file.num_row_groups)),
+            )
+            firsts = offsets_of(np.array([own.column(_LENGTHS).num_values for own in groups]))
+            for group, own in groupby(sorted(wanted), lambda n: bisect_right(firsts, n) - 1):
+                table = file.read_row_group(group, _PIECE_COLUMNS, False)
+                bounds = firsts[group] + numbers(whole(table["seq_lengths"]).offsets)
+                for number in own:
+                    row = bisect_right(bounds, number) - 1
+                    pieces = self._pieces(starts[group] + row, table.slice(row, 1).to_pylist()[0])
+                    found.append(list(pieces)[number - bounds[row]])
+        return found
 
     def pieces(self, rows: list[int]) -> list[Piece]:
         """Of these rows of the split."""
@@ -48,9 +66,19 @@ class _Packed:
                 own = np.array(rows)[groups == group]
                 table = file.read_row_group(group, _PIECE_COLUMNS, False).take(own - starts[group])
                 for row, columns in zip(own.tolist(), table.to_pylist(), strict=True):
-                    place = {"split": self.split, "file": self.name, "row": row}
-                    found += (place | piece for piece in _pieces(columns))
+                    found += self._pieces(row, columns)
         return found
+
+    def _pieces(self, row: int, columns: dict[str, list[Any]]) -> Iterator[Piece]:
+        place, position = {"split": self.split, "file": self.name, "row": row}, 0
+        for identity, offset, length in zip(*map(columns.__getitem__, _PIECE_COLUMNS), strict=True):
+            yield place | {
+                "id": identity,
+                "position": position,
+                "tokens": length,
+                "doc_offset": offset,
+            }
+            position += length
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
@@ -74,27 +102,43 @@ def _files(release: Release, split: str) -> list[_Packed]:
     return files
 
 
-def _rows_with(table: pa.Table, ids: list[str]) -> list[int]:
-    lists = whole(table["doc_ids"])
-    hits = among(lists.flatten(), ids)
-    return sorted({*(np.searchsorted(numbers(lists.offsets), hits, "right") - 1).tolist()})
+def release_in(catalog: Catalog) -> Release:
+    if not catalog.release:
+        raise CorpusError("The recipe as it stands has no release yet. Run `corpus build`.")
+    return Release(place_of(catalog.release))
 
 
-def _pieces(row: dict[str, list[Any]]) -> Iterator[Piece]:
-    position = 0
-    for identity, offset, length in zip(*(row[name] for name in _PIECE_COLUMNS), strict=True):
-        yield {"id": identity, "position": position, "tokens": length, "doc_offset": offset}
-        position += length
-
-
-def pieces_of(release: Release, ids: list[str]) -> dict[str, list[Piece]]:
-    """Where these documents' tokens lie."""
-    splits = release.config["paths"].get("parquet", {})
-    files = [file for split in splits for file in _files(release, split)]
-    found: dict[str, list[Piece]] = {}
-    for pieces in read_ahead(lambda file: file.holding(ids), files):
+def pieces_of(catalog: Catalog, places: list[Place]) -> dict[str, list[Piece]]:
+    """Where these documents' tokens lie, by id."""
+    by_lot, found = _places_by_lot(catalog, places), defaultdict[str, list[Piece]](list)
+    if not by_lot:
+        return {}
+    wanted = {
+        own.name: [place - own.first_place for place in by_lot[own.lot]]
+        for own in catalog.packed
+        if own.lot in by_lot
+    }
+    release = release_in(catalog)
+    files = [
+        file for split in release.config["paths"]["parquet"] for file in _files(release, split)
+    ]
+    holding = (file for file in files if file.name in wanted)
+    for pieces in read_ahead(lambda file: file.numbered(wanted[file.name]), holding):
         for piece in pieces:
-            found.setdefault(piece.pop("id"), []).append(piece)
+            found[piece.pop("id")].append(piece)
+    return found
+
+
+def _places_by_lot(catalog: Catalog, places: list[Place]) -> dict[int, list[int]]:
+    found = defaultdict[int, list[int]](list)
+    for hand in catalog.hands:
+        own = [(index - hand.first, row) for index, row in places if hand.first <= index < hand.end]
+        for part in hand.pieces if own else ():
+            table = decode_table(ARROW, part.read(), None)
+            shards, rows = numbers(table["shard"]), numbers(table["row"])
+            is_wanted = np.any([(rows == row) & (shards == shard) for shard, row in own], 0)
+            for piece in table.select(["lot", "place"]).filter(is_wanted).to_pylist():
+                found[piece["lot"]].append(piece["place"])
     return found
 
 

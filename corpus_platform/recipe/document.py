@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from corpus_platform.core.errors import RecipeError
+from corpus_platform.core.hashing import digest_bytes
 
 MAX_BYTES = 4 << 20
 MAX_DEPTH = 20
@@ -34,6 +35,10 @@ class Document:
     lines: dict[Place, int] = field(default_factory=dict)
     overridden: list[Place] = field(default_factory=list)
 
+    @property
+    def digest(self) -> str:
+        return digest_bytes(ascii(self.values).encode())
+
     def error(self, place: Place, cause: str) -> str:
         """A message that starts with where the value came from."""
         name = f"`{'.'.join(place)}`: " if place else ""
@@ -44,7 +49,10 @@ class Document:
         return f"{self.path}{line}: {name}{cause}"
 
 
-def read_document(path: Path, overrides: Overrides = ()) -> Document:
+def read_document(location: str | Path, overrides: Overrides = ()) -> Document:
+    """A folder stands for its recipe.yaml."""
+    path = Path(location).expanduser()
+    path = path / "recipe.yaml" if path.is_dir() else path
     document = Document(path)
     try:
         with path.open("rb") as file:

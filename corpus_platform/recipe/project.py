@@ -23,6 +23,8 @@ class Project:
     recipe: Recipe
     path: Path
     signals: list[Plugin]
+    digest: str
+    """Of the values as written, with `--set` on top."""
 
     @property
     def folder(self) -> Path:
@@ -31,8 +33,7 @@ class Project:
 
 def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
     """Every error in the recipe is raised here, before any data is read."""
-    path = Path(path).expanduser()
-    document = read_document(path / "recipe.yaml" if path.is_dir() else path, overrides)
+    document = read_document(path, overrides)
     default_name = re.sub(r"[^\w.\-]+", "-", document.path.stem).strip(".-")[:100] or "corpus"
     try:
         recipe = Recipe.model_validate({"name": default_name} | document.values)
@@ -45,7 +46,7 @@ def load_project(path: str | Path, overrides: Overrides = ()) -> Project:
     _check_source_names(recipe, document)
     _check_sources(recipe, document, path.parent)
     check_names(recipe.checks, document, recipe.sources, [*SIGNALS, *custom])
-    return Project(recipe, path, plugins)
+    return Project(recipe, path, plugins, document.digest)
 
 
 def _find_signals(

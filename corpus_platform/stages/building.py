@@ -8,10 +8,12 @@ from typing import Any
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.engines.engine import Engine
 from corpus_platform.stages import checks, curated, history, provenance, tally
+from corpus_platform.stages.cataloguing import catalog_of
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.pinning import save_pins
 from corpus_platform.stages.release import release_of
 from corpus_platform.stages.runner import Observer, Outcomes, Runner
+from corpus_platform.store.catalog import remember_catalog
 from corpus_platform.store.releases import Release
 
 
@@ -58,6 +60,9 @@ def conclude(graph: Graph, outcomes: Outcomes) -> BuiltRelease:
     }
     built = BuiltRelease(release.path, tasks, _pins(graph), checks.of_release(graph, release))
     provenance.record(graph, release)
+    if not graph.smoke:
+        project = graph.project
+        remember_catalog(graph.store, project.path, project.digest, catalog_of(graph))
     if built.blocked:
         raise BlockedError(built)
     save_pins(graph)

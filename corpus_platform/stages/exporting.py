@@ -64,8 +64,12 @@ def data_files(graph: Graph) -> Generator[list[Planned], None, dict[Series, File
         files[series] |= {path: graph.file("release", task.part, n) for n, path in paths.items()}
     for series, rows in packed.lots(graph).items():
         for stem, lot in rows.items():
-            files[series][f"parquet/{stem}.parquet"] = lot.files[packed.ROWS]
+            files[series][rows_path(stem)] = lot.files[packed.ROWS]
     return {series: dict(sorted(own.items())) for series, own in files.items()}
+
+
+def rows_path(stem: str) -> str:
+    return f"parquet/{stem}.parquet"
 
 
 def _path_stem(export: str, series: Series, index: int) -> str:

@@ -1,10 +1,10 @@
 """What is known of a recipe's tasks: its shards, and the receipts found so far."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from corpus_platform.recipe.document import Overrides
 from corpus_platform.recipe.lock import Lock, Pin, read_lock
@@ -17,6 +17,16 @@ from corpus_platform.store.stored import Receipt, Stored
 
 # A stage yields its tasks in rounds, and resumes when a round's receipts are in the graph.
 Rounds = Iterator[list[Planned]]
+T = TypeVar("T")
+
+
+def replayed(rounds: Generator[list[Planned], None, T]) -> T:
+    """What rounds return, once they are built."""
+    try:
+        while True:
+            next(rounds)
+    except StopIteration as end:
+        return cast(T, end.value)
 
 
 class NotBuiltError(Exception):
@@ -74,8 +84,9 @@ class Graph:
     ) -> "Graph":
         project = load_project(recipe, overrides)
         lock_path = Path(lock) if lock else project.path.with_suffix(".lock")
-        opened = Store.open(store or project.folder / ".corpus")
-        return cls(project, opened, lock_path, read_lock(lock_path), retrain)
+        return cls(
+            project, Store.beside(project.path, store), lock_path, read_lock(lock_path), retrain
+        )
 
     def fresh(self, **changes: Any) -> "Graph":
         """A graph like this one, with nothing found yet."""

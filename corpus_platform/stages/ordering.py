@@ -6,7 +6,7 @@ its own and cut into lots, the output shards, and the piles' lots take turns in 
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,15 @@ def slots_for(piles: list[int], sizes: list[int], limit: int) -> list[list[Slots
 def lots_in(piles: list[Receipt]) -> dict[int, int]:
     """The slots that hold anything, in output order, and how many draws or pieces."""
     return dict(sorted(lot for pile in piles for lot in pile.stats["lots"]))
+
+
+def first_places(piles: list[Receipt]) -> dict[int, int]:
+    """The `place` at which each slot starts in its pile."""
+    firsts: dict[int, int] = {}
+    for pile in piles:
+        slots, counts = zip(*pile.stats["lots"], strict=True)
+        firsts |= zip(slots, accumulate(counts, initial=0), strict=False)
+    return firsts
 
 
 def send_to_hands(

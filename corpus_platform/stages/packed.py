@@ -20,9 +20,15 @@ from corpus_platform.packing.settings import Strategy
 from corpus_platform.stages import curated, joining, mix
 from corpus_platform.stages.dealing import Lot, deal
 from corpus_platform.stages.exchange import Exchange, Inbox
-from corpus_platform.stages.graph import Graph, Rounds, Shard
+from corpus_platform.stages.graph import Graph, Rounds, Shard, replayed
+from corpus_platform.stages.hands import hands
 from corpus_platform.stages.mix import Series
-from corpus_platform.stages.ordering import ORDER, Slots, send_to_hands, slots_for
+from corpus_platform.stages.ordering import (
+    ORDER,
+    Slots,
+    send_to_hands,
+    slots_for,
+)
 from corpus_platform.stages.raw import RECORDS
 from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.stages.tokens import read_tokens, token_inputs, tokenizer_of
@@ -158,8 +164,8 @@ def lay_out(
         "padding": len(row_sizes) * seq_len - int(lengths.sum()),
         "split_documents": int(np.count_nonzero(np.bincount(layout.documents) > 1)),
     }
-    hands = draws["hand"][layout.documents]
-    return {"counts": counts} | send_to_hands(out, exchange, pa.table(pieces), hands, lots)
+    holders = draws["hand"][layout.documents]
+    return {"counts": counts} | send_to_hands(out, exchange, pa.table(pieces), holders, lots)
 
 
 def classify(out: Output, *, definition: Stored, vocabulary: Vocabulary) -> Stats:
@@ -214,7 +220,7 @@ def stream(out: Output, *, lot: Lot, width: int, new_width: int, block_bytes: in
     )
 
 
-def _piles(graph: Graph) -> dict[Series, list[Receipt]]:
+def piles_of(graph: Graph) -> dict[Series, list[Receipt]]:
     return mix.piles_of(graph, "packed") if has_rows(graph) else {}
 
 
@@ -222,14 +228,21 @@ def lots(graph: Graph) -> dict[Series, dict[str, Receipt]]:
     """Each series' files of rows by stem, in order; nothing if no rows are packed."""
     return {
         series: {stem: graph.receipt("packed", stem) for stem in series.stems(piles)}
-        for series, piles in _piles(graph).items()
+        for series, piles in piles_of(graph).items()
     }
+
+
+def pieces_by_hand(graph: Graph) -> list[tuple[range, Inbox]]:
+    """Nothing if no rows are packed."""
+    return (
+        list(zip(hands(graph), replayed(_layouts(graph)), strict=True)) if has_rows(graph) else []
+    )
 
 
 def summary(graph: Graph) -> Stats | None:
     """Of the training split."""
     totals = Counter[str]()
-    for series, piles in _piles(graph).items():
+    for series, piles in piles_of(graph).items():
         for pile in piles if series.split == curated.TRAIN else ():
             totals.update(pile.stats["counts"])
     return dict(sorted(totals.items())) or None

@@ -45,6 +45,10 @@ class Store:
             )
         return store
 
+    @classmethod
+    def beside(cls, recipe: Path, instead: str | Path | None = None) -> "Store":
+        return cls.open(instead or recipe.parent / ".corpus")
+
     @property
     def is_local(self) -> bool:
         return isinstance(self.root, Path)

@@ -1,9 +1,12 @@
 import json
+import shutil
+from collections import defaultdict
 
 import pytest
 
 import corpus_platform
 from corpus_platform import CorpusError
+from corpus_platform.stages import hands, ordering, packed
 from corpus_platform_tests.prose import bilingual, english
 from corpus_platform_tests.workspace import SMALL_TOKENIZER, packed_rows
 
@@ -63,3 +66,51 @@ def test_a_file_leads_to_its_documents(built, name):
     stories = corpus_platform.explain(built.recipe, name)
     assert [story["id"] for story in stories] == [row["id"] for row in built.rows]
     assert [story["text"] for story in stories] == [row["text"] for row in built.rows]
+
+
+def test_every_piece_is_found_across_shards_lots_and_repeats(workspace, monkeypatch):
+    monkeypatch.setattr(packed, "ROW_GROUP_TOKENS", 256)
+    monkeypatch.setattr(hands, "HAND_BYTES", 10_000)
+    monkeypatch.setattr(ordering, "PILE_PIECES", 300)
+    for part in range(3):
+        workspace.write(f"data/{part}.jsonl", [english(f"{part} {n}") for n in range(12)])
+    pack = {"seq_len": 64, "shard_tokens": 1000}
+    mix = {"tokens": 12_000, "max_epochs": 5}
+    workspace.configure(tokenizer=SMALL_TOKENIZER, pack=pack, mix=mix, holdout={"documents": 3})
+    release = workspace.build()
+    assert len(release.config["paths"]["parquet"]["train"]) > 5
+    expected = defaultdict(list)
+    for split in release.config["paths"]["parquet"]:
+        for number, row in enumerate(packed_rows(release, split)):
+            for identity, offset in zip(row["doc_ids"], row["doc_offsets"], strict=True):
+                expected[identity].append((split, number, offset))
+    found = {
+        story["id"]: [(own["split"], own["row"], own["doc_offset"]) for own in story["pieces"]]
+        for part in range(3)
+        for story in corpus_platform.explain(workspace.recipe, f"{part}.jsonl")
+    }
+    assert found == expected
+
+
+def test_the_last_build_answers_until_the_recipe_changes(built):
+    before = corpus_platform.explain(built.recipe, "records.jsonl")
+    new = built.write("data/new.jsonl", [english("new")])
+    assert corpus_platform.explain(built.recipe, "records.jsonl") == before
+    with pytest.raises(CorpusError, match="not built"):
+        corpus_platform.explain(built.recipe, "new.jsonl")
+    new.unlink()
+    tighter = {"rules.chars.min": 51}
+    with pytest.raises(CorpusError, match="not built"):
+        corpus_platform.explain(built.recipe, "6", overrides=tighter)
+    built.build(tighter)
+    assert corpus_platform.explain(built.recipe, "6", overrides=tighter)[0]["drop_bound"] == 51
+    assert corpus_platform.explain(built.recipe, "records.jsonl") == before
+
+
+def test_a_copied_store_answers_from_its_own_files(built, tmp_path_factory):
+    copy = shutil.copytree(built.folder / ".corpus", tmp_path_factory.mktemp("copy") / "store")
+    built.build(store=copy)
+    shutil.copytree(built.folder / ".corpus" / "catalogs", copy / "catalogs", dirs_exist_ok=True)
+    assert corpus_platform.explain(built.recipe, "0", store=copy)[0]["release"].startswith(
+        str(copy)
+    )
