@@ -1,15 +1,19 @@
 """Training a SentencePiece model that gives every text back exactly."""
 
 import io
+import re
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.arrays import TEXT, text_buffers
+from corpus_platform.core.arrays import TEXT, offsets_of, text_buffers
 from corpus_platform.core.compiled import F64, I64, U64
 from corpus_platform.core.hashing import lottery
 from corpus_platform.core.shuffling import enumerate_repeats
-from corpus_platform.tokenizing.conversion import SPACE_MARK
+from corpus_platform.tokenizing.bpe import learn_merges
+from corpus_platform.tokenizing.conversion import NORMAL, SPACE_MARK
 from corpus_platform.tokenizing.model_file import parse_model
 from corpus_platform.tokenizing.settings import RESERVED_TOKENS, TokenizerSettings
 
@@ -17,6 +21,10 @@ from corpus_platform.tokenizing.settings import RESERVED_TOKENS, TokenizerSettin
 CHUNK_BYTES = 2048
 _MAX_COVERAGE = 0.9999
 _SCORE_STEPS = 8
+# SentencePiece neither counts this character, nor lets a piece hold it.
+_BREAK = "\0"
+# Its own marks for the end of a piece, and for what is unknown.
+_RESERVED_CHARS = "\x1f\u2585"
 
 
 def sample_chunks(texts: pa.ChunkedArray, identities: U64, rates: F64) -> tuple[pa.Array, I64]:
@@ -38,10 +46,57 @@ def sample_chunks(texts: pa.ChunkedArray, identities: U64, rates: F64) -> tuple[
 
 
 def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
+    reserved = 256 * settings.byte_fallback + len(RESERVED_TOKENS) + len(settings.special_tokens)
+    # Merges need room too: characters that do not fit the vocabulary fall back to bytes.
+    room = (settings.vocab_size - reserved) * 2 // 3
+    train = _train_bpe if settings.algorithm == "bpe" else _train_unigram
+    return bytes(train(chunks, settings, room).SerializeToString())
+
+
+def _train_bpe(chunks: list[str], settings: TokenizerSettings, room: int) -> Any:
+    """SentencePiece gives the file's settings and reserved pieces."""
+    model = train_with_library([], settings, _MAX_COVERAGE)
+    reserved = [piece for piece in model.pieces if piece.type != NORMAL]
+    del model.pieces[len(reserved) :]
+    spelt = re.compile("|".join(re.escape(piece.piece) for piece in reserved))
+    chunks = [spelt.sub(_BREAK, chunk) for chunk in chunks]
+    alphabet = _alphabet(chunks)[:room]
+    merges = learn_merges(chunks, alphabet, split_digits=settings.digits == "split")
+    wanted = settings.vocab_size - len(reserved) - len(alphabet)
+    for rank, piece in enumerate([*islice(merges, wanted), *alphabet]):
+        model.pieces.add(piece=piece, score=-float(rank))
+    model.trainer_spec.vocab_size = len(model.pieces)
+    return model
+
+
+def _alphabet(chunks: list[str]) -> list[str]:
+    """The space, and the commonest characters that a piece may hold."""
+    counts = count_characters(chunks)
+    counts[ord(SPACE_MARK)] += counts[ord(" ")] + 1
+    counts[[ord(_BREAK), ord(" ")]] = 0
+    ranked = _commonest_first(counts)
+    covered = (offsets_of(counts[ranked])[:-1] / counts.sum()).astype(np.float32)
+    needed = map(chr, ranked[covered < _MAX_COVERAGE].tolist())
+    return [char for char in dict.fromkeys([SPACE_MARK, *needed]) if char not in _RESERVED_CHARS]
+
+
+def _train_unigram(chunks: list[str], settings: TokenizerSettings, room: int) -> Any:
+    counts, coverage = count_characters(chunks), _MAX_COVERAGE
+    ranked = _commonest_first(counts)
+    if counts[ranked[:room]].sum() < _MAX_COVERAGE * counts.sum():
+        # SentencePiece accepts no coverage under 98%, so it must not see the others.
+        hidden = dict.fromkeys(ranked[room:].tolist(), _BREAK)
+        chunks, coverage = [chunk.translate(hidden) for chunk in chunks], 1.0
+    model = train_with_library(chunks, settings, coverage)
+    # Libraries add scores up at different precisions. With round ones they find the same best path.
+    for piece in model.pieces:
+        piece.score = round(piece.score * _SCORE_STEPS) / _SCORE_STEPS
+    return model
+
+
+def train_with_library(chunks: list[str], settings: TokenizerSettings, coverage: float) -> Any:
     import sentencepiece
 
-    reserved = 256 * settings.byte_fallback + len(RESERVED_TOKENS) + len(settings.special_tokens)
-    chunks, coverage = _fit_alphabet(chunks, (settings.vocab_size - reserved) * 2 // 3)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         # Without a piece for the space, it would be spelt as the bytes of U+2581.
@@ -56,7 +111,7 @@ def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
         split_digits=settings.digits == "split",
         control_symbols=[*settings.special_tokens, *["<unk>"] * bool(settings.rare_token)],
         unk_piece=settings.rare_token or "<unk>",
-        # The trainer never makes a piece of a tab.
+        # A tab must survive, however rare it is.
         user_defined_symbols=[] if settings.byte_fallback else ["\t"],
         # SentencePiece's defaults would rewrite punctuation, drop spaces and skip long lines.
         normalization_rule_name="identity",
@@ -71,13 +126,7 @@ def train_model(chunks: list[str], settings: TokenizerSettings) -> bytes:
         num_threads=1,
         minloglevel=2,
     )
-    if settings.algorithm == "bpe":
-        return model.getvalue()
-    # Libraries add scores up at different precisions. With round ones they find the same best path.
-    proto = parse_model(model.getvalue())
-    for piece in proto.pieces:
-        piece.score = round(piece.score * _SCORE_STEPS) / _SCORE_STEPS
-    return bytes(proto.SerializeToString())
+    return parse_model(model.getvalue())
 
 
 def count_characters(chunks: list[str]) -> I64:
@@ -89,13 +138,6 @@ def count_characters(chunks: list[str]) -> I64:
     return counts
 
 
-def _fit_alphabet(chunks: list[str], room: int) -> tuple[list[str], float]:
-    """Leave room for merges: characters that do not fit the vocabulary fall back to bytes."""
-    counts = count_characters(chunks)
+def _commonest_first(counts: I64) -> I64:
     present = np.flatnonzero(counts)
-    ranked = present[np.argsort(-counts[present], kind="stable")]
-    if counts[ranked[:room]].sum() >= _MAX_COVERAGE * counts.sum():
-        return chunks, _MAX_COVERAGE
-    # SentencePiece accepts no coverage under 98%, so it must not see the others. Tabs split pieces.
-    hidden = dict.fromkeys(ranked[room:].tolist(), "\t")
-    return [chunk.translate(hidden) for chunk in chunks], 1.0
+    return present[np.argsort(-counts[present], kind="stable")]

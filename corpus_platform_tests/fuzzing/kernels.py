@@ -134,7 +134,7 @@ def any_corpus_builds(rng):
 
 def every_feature_builds(rng):
     texts = any_corpus(rng, 150)
-    for changes in ({}, SIMHASH):
+    for changes in ({}, SIMHASH | {"tokenizer": {"vocab_size": 800}}):
         build(texts, [text[:200] for text in texts[::30]], changes)
 
 
