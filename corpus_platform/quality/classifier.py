@@ -1,37 +1,26 @@
-"""fastText over hashed units and their pairs.
+"""A fastText classifier over hashed units and their pairs.
 
-fastText trains on the numbers that `features` gives, so it never sees text, spaces or `</s>`. Its
-two matrices are then multiplied into one weight per feature and class, and a kernel scores a whole
+It trains on the numbers that `features` gives, so it never sees text, spaces or `</s>`. Its two
+matrices are then multiplied into one weight per feature and class, and a kernel scores a whole
 batch from the same `features`.
 """
 
-import tempfile
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Any
+from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpus_platform.core.arrays import (
-    TEXT,
-    Column,
-    numbers,
-    offsets_of,
-    text_batches,
-    text_buffers,
-    whole,
-)
-from corpus_platform.core.compiled import F32, I32, I64, U8, U32, U64, kernel
+from corpus_platform.core.arrays import Column, numbers, offsets_of, text_batches
+from corpus_platform.core.compiled import F32, I32, I64, U8, U32, U64, WRITABLE, kernel
 from corpus_platform.core.hashing import GOLDEN, lottery
 from corpus_platform.text.tables import FULL_STOP, NEWLINE, OPERATOR, PUNCTUATION, SYMBOL
 from corpus_platform.text.units import Units, split_units
 
 _BITS = 20
-_DIMENSIONS = 8
+DIMENSIONS = 8
 _EPOCHS = (4, 25)
 _MIN_DOCUMENTS = 3
 # A feature in this share of documents stays only if one class has it this many times as often.
@@ -39,6 +28,8 @@ _COMMON, _LEANING = 0.15, 3
 # Every document ends in this feature, which so serves as the bias.
 _END = 1 << _BITS
 _MARKS = 1 << NEWLINE | 1 << PUNCTUATION | 1 << FULL_STOP | 1 << OPERATOR | 1 << SYMBOL
+
+Matrix = NDArray[np.float32]
 
 
 def features_of(texts: Column) -> pa.Array:
@@ -57,7 +48,7 @@ def features(units: Units) -> pa.Array:
 class Classifier:
     classes: list[str]
     known: I32
-    weights: NDArray[np.float32]
+    weights: Matrix
     """A row per known feature, and a column per class."""
 
     @classmethod
@@ -74,14 +65,11 @@ class Classifier:
         # A document is the mean of its features, so long ones can take large steps.
         rate = float(np.clip(len(examples.flatten()) / len(labels) / 16, 1, 10)) if sharp else 1.0
         epochs = int(np.clip(effort // (len(examples.flatten()) + 1), *_EPOCHS))
-        model = train_fasttext(examples, codes.tolist(), epochs, rate)
-        columns = np.argsort([int(name.removeprefix("__label__")) for name in model.labels])
-        known = np.array([_END if word == "</s>" else word for word in model.words], np.int32)
+        known, embeddings, outputs = train_matrices(examples, codes, epochs, rate)
         # einsum adds in one order, whatever BLAS and its threads would do.
-        weights = np.einsum("wd,cd->wc", model.get_input_matrix(), model.get_output_matrix())
-        return cls(classes.tolist(), known, np.ascontiguousarray(weights[:, columns]))
+        return cls(classes.tolist(), known, np.einsum("wd,cd->wc", embeddings, outputs))
 
-    def logits(self, examples: pa.Array) -> NDArray[np.float32]:
+    def logits(self, examples: pa.Array) -> Matrix:
         offsets = offsets_of(numbers(examples.value_lengths()))
         sums = _mean_weights(
             numbers(examples.flatten()),
@@ -92,17 +80,15 @@ class Classifier:
         )
         return sums.reshape(-1, len(self.classes))
 
-    def chances(self, examples: pa.Array) -> NDArray[np.float32]:
+    def chances(self, examples: pa.Array) -> Matrix:
         logits = self.logits(examples)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        chances: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
+        chances: Matrix = odds / odds.sum(axis=1, keepdims=True)
         return chances
 
     @cached_property
     def _rows(self) -> I32:
-        rows = np.full(_END + 1, -1, np.int32)
-        rows[self.known] = np.arange(len(self.known))
-        return rows
+        return _rows_of(self.known)
 
     def to_table(self) -> pa.Table:
         columns = {f"weight:{name}": self.weights[:, n] for n, name in enumerate(self.classes)}
@@ -119,43 +105,47 @@ def telling_features(examples: pa.Array, labels: I64, common_share: float) -> pa
     """Without the rare features, and those that are common in every class, which only dilute."""
     values, lengths = numbers(examples.flatten()), numbers(examples.value_lengths())
     counts, sizes = np.bincount(values), np.bincount(labels)
-    is_telling, common = (
-        counts >= _MIN_DOCUMENTS,
-        np.flatnonzero(counts > common_share * len(labels)),
-    )
+    is_telling = counts >= _MIN_DOCUMENTS
+    common = np.flatnonzero(counts > common_share * len(labels))
     owners, leans = np.repeat(labels, lengths), np.zeros(len(common), bool)
-    for label, size in enumerate(sizes.tolist()):
+    for label, size in enumerate(sizes.tolist() if len(common) else ()):
         own = np.bincount(values[owners == label], minlength=len(counts))[common]
         leans |= own * (len(labels) - size) > _LEANING * (counts[common] - own) * size
     is_telling[common] &= leans
-    offsets = offsets_of(is_telling[values])[offsets_of(lengths)]
-    return pa.LargeListArray.from_arrays(offsets, values[is_telling[values]])
+    kept = np.flatnonzero(is_telling[values])
+    return pa.LargeListArray.from_arrays(np.searchsorted(kept, offsets_of(lengths)), values[kept])
 
 
-def as_lines(examples: pa.Array) -> pa.Array:
-    """What fastText reads."""
-    return pc.binary_join(examples.cast(pa.large_list(TEXT)), pa.scalar(" ", TEXT))
-
-
-def train_fasttext(examples: pa.Array, labels: list[int], epochs: int, rate: float) -> Any:
-    import fasttext
-
-    tags = pa.array([f"__label__{label}" for label in labels], TEXT)
-    end, space = pa.scalar("\n", TEXT), pa.scalar(" ", TEXT)
-    lines = pc.binary_join_element_wise(tags, as_lines(examples), end, space)
-    # fastText reads in order, and would forget a class that came all at the start.
+def train_matrices(
+    examples: pa.Array, labels: I64, epochs: int, rate: float
+) -> tuple[I32, Matrix, Matrix]:
+    """The features that occur, a row for each of them, and a row for each class."""
+    values, offsets = numbers(examples.flatten()), offsets_of(numbers(examples.value_lengths()))
+    known = np.append(np.flatnonzero(np.bincount(values)), _END).astype(np.int32)
+    rows, end = _rows_of(known)[values], len(known) - 1
+    # Read in order, a class that came all at the start would be forgotten.
     order = np.argsort(lottery(np.arange(len(labels), dtype=np.uint64), 0, "fasttext"))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "examples.txt")
-        path.write_bytes(text_buffers(whole(lines).take(order))[0].data)
-        # It is reproducible with one thread only.
-        train = partial(
-            fasttext.train_supervised, str(path), dim=_DIMENSIONS, epoch=epochs, thread=1, verbose=0
-        )
-        try:
-            return train(lr=rate)
-        except RuntimeError:  # Short documents among long ones can make it diverge.
-            return train(lr=rate / 8)
+    while True:
+        embeddings = first_embeddings(known)
+        outputs = np.zeros((labels.max() + 1, DIMENSIONS), np.float32)
+        turns = np.tile(order, epochs)
+        _descend(rows, offsets, end, labels, turns, rate, embeddings.ravel(), outputs.ravel())
+        if np.isfinite(outputs).all():
+            return known, embeddings, outputs
+        rate /= 8  # Short documents among long ones can make it diverge.
+
+
+def first_embeddings(known: I32) -> Matrix:
+    cells = np.add.outer(known.astype(np.int64) * DIMENSIONS, np.arange(DIMENSIONS))
+    return ((lottery(cells.view(np.uint64), 0, "weights") / 2**63 - 1) / DIMENSIONS).astype(
+        np.float32
+    )
+
+
+def _rows_of(known: I32) -> I32:
+    rows = np.full(_END + 1, -1, np.int32)
+    rows[known] = np.arange(len(known))
+    return rows
 
 
 @kernel
@@ -197,3 +187,42 @@ def _mean_weights(examples: I32, offsets: I64, rows: I32, weights: F32, width: i
                 sums[column] += matrix[np.uint64(row), column]
         sums /= count
     return means.ravel()
+
+
+@kernel
+def _descend(
+    rows: I32, offsets: I64, end: int, labels: I64, turns: I64, rate: float,
+    embeddings: Annotated[F32, WRITABLE], outputs: Annotated[F32, WRITABLE],
+) -> None:  # fmt: skip
+    """fastText's own steps. The library spends nearly all its time on parsing text for them."""
+    hidden, change = np.empty(DIMENSIONS, np.float32), np.empty(DIMENSIONS, np.float32)
+    odds, width = np.empty(len(outputs) // DIMENSIONS), np.uint64(DIMENSIONS)
+    # The rate falls with the words read, and fastText counts a label and a line's end as words.
+    read, total = 0, (len(rows) + 2 * len(labels)) * (len(turns) // len(labels))
+    for doc in turns:
+        own, largest, mass = rows[offsets[doc] : offsets[doc + 1]], -np.inf, 0.0
+        for axis in range(DIMENSIONS):
+            hidden[axis], change[axis] = embeddings[end * DIMENSIONS + axis], 0
+        for row in own:
+            for axis in range(DIMENSIONS):
+                hidden[axis] += embeddings[np.uint64(row) * width + np.uint64(axis)]
+        for label in range(len(odds)):
+            odds[label] = 0
+            for axis in range(DIMENSIONS):
+                odds[label] += outputs[label * DIMENSIONS + axis] * hidden[axis] / (len(own) + 1)
+            largest = max(largest, odds[label])
+        for label in range(len(odds)):
+            odds[label] = np.exp(odds[label] - largest)
+            mass += odds[label]
+        for label in range(len(odds)):
+            error = (label == labels[doc]) - odds[label] / mass
+            step = rate * (1 - read / total) * error / (len(own) + 1)
+            for axis in range(DIMENSIONS):
+                change[axis] += step * outputs[label * DIMENSIONS + axis]
+                outputs[label * DIMENSIONS + axis] += step * hidden[axis]
+        for axis in range(DIMENSIONS):
+            embeddings[end * DIMENSIONS + axis] += change[axis]
+        for row in own:
+            for axis in range(DIMENSIONS):
+                embeddings[np.uint64(row) * width + np.uint64(axis)] += change[axis]
+        read += len(own) + 2

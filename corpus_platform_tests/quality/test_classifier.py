@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 from corpus_platform import CorpusError
 from corpus_platform.core.arrays import TEXT
+from corpus_platform.core.hashing import lottery
 from corpus_platform.core.settings import Resource
 from corpus_platform.quality.classifier import (
+    DIMENSIONS,
     Classifier,
-    as_lines,
     features_of,
+    first_embeddings,
     telling_features,
-    train_fasttext,
 )
 from corpus_platform.quality.excerpts import excerpts
 from corpus_platform.quality.own_model import OwnModel
@@ -43,12 +44,31 @@ def test_unsegmented_chinese_is_learnt_and_the_stored_model_scores_alike(classif
     assert (stored.chances(new) == classifier.chances(new)).all()
 
 
-def test_the_kernel_gives_fasttexts_own_chances(classifier):
-    labels, new = [1] * 100 + [0] * 100, features(AWKWARD)
-    model = train_fasttext(telling_features(features(TRAINING), np.array(labels), 1), labels, 25, 1)
-    own = [dict(zip(*model.predict(line, k=2), strict=True)) for line in as_lines(new).to_pylist()]
-    expected = [found["__label__1"] for found in own]
-    assert classifier.chances(new)[:, 1] == pytest.approx(expected, abs=1e-4)
+def test_from_the_same_start_the_fasttext_library_learns_the_same_chances(tmp_path):
+    writers = (chinese, chinese_spam, english)
+    examples = features([write(seed) for write in writers for seed in range(30)])
+    labels = np.repeat([0, 1, 2], 30)
+    ours = Classifier.train(examples, labels.tolist(), effort=10**9)
+
+    def line(example):
+        return " ".join(map(str, example.as_py()))
+
+    order = np.argsort(lottery(np.arange(90, dtype=np.uint64), 0, "fasttext"))
+    telling = telling_features(examples, labels, 1)
+    lines = (f"__label__{labels[row]} {line(telling[row])}\n" for row in order)
+    # One long epoch, since the library lengthens each by the number of given vectors.
+    (tmp_path / "lines").write_text("".join(lines) * 25)
+    start = zip([*ours.known[:-1], "</s>"], first_embeddings(ours.known).tolist(), strict=True)
+    vectors = "".join(f"{word} {' '.join(map(str, vector))}\n" for word, vector in start)
+    (tmp_path / "start").write_text(f"{len(ours.known)} {DIMENSIONS}\n{vectors}")
+    options = {"dim": DIMENSIONS, "epoch": 1, "lr": 1, "lrUpdateRate": 1, "thread": 1, "verbose": 0}
+    model = fasttext.train_supervised(
+        str(tmp_path / "lines"), pretrainedVectors=str(tmp_path / "start"), **options
+    )
+    new = features([*AWKWARD, english(99), english_spam(99)])
+    for example, chances in zip(new, ours.chances(new), strict=True):
+        expected = sorted(zip(*model.predict(line(example), k=3), strict=True))
+        assert chances == pytest.approx([chance for _, chance in expected], abs=1e-3)
 
 
 def test_each_text_of_a_batch_scores_as_it_does_alone(classifier):
