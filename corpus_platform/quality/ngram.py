@@ -140,10 +140,8 @@ def _counts(stream: U64, order: int) -> Iterator[tuple[U64, I64, I64, I64]]:
     hashes, levels = np.zeros(len(stream), np.uint64), []
     for back in range(order):
         hashes = _extend.function(hashes, np.roll(stream, back))
-        grams, rows = np.unique(hashes, return_inverse=True)
-        places = np.empty(len(grams), np.int64)
-        places[rows] = np.arange(len(rows))
-        levels.append((grams, places, rows))
+        rows, places = _number(hashes)
+        levels.append((hashes[places], places, rows))
     for n, (grams, places, rows) in enumerate(levels, 1):
         yield grams, places, rows, np.bincount(rows if n == order else rows[levels[n][1]])
 
@@ -192,6 +190,21 @@ def _tokenize(
             least = min(least, shingle * GOLDEN)
         token_offsets[doc + 1], minhashes[doc] = count, scramble(least)
     return tokens[:count], token_offsets, minhashes
+
+
+@kernel
+def _number(keys: U64) -> tuple[I64, I64]:
+    """A number for each key, in order of first occurrence, and where each number first occurs."""
+    slots, count = np.full(2 * len(keys), -1, np.int32), 0
+    rows, firsts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    for place in range(len(keys)):
+        at = np.int64(_home(keys[place], len(slots)))
+        while slots[at] >= 0 and keys[slots[at]] != keys[place]:
+            at = (at + 1) * (at + 1 < len(slots))
+        if slots[at] < 0:
+            slots[at], rows[place], firsts[count], count = place, count, place, count + 1
+        rows[place] = rows[slots[at]]
+    return rows, firsts[:count]
 
 
 @kernel
