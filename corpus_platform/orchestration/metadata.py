@@ -16,14 +16,14 @@ from corpus_platform.stages import tally
 from corpus_platform.stages.filtered import VERDICTS
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.rates import DUPLICATES, LANGUAGE, OVERALL, Rates
-from corpus_platform.stages.raw import RECORDS, TEXT
+from corpus_platform.stages.raw import RECORDS
 from corpus_platform.store.releases import Release
 from corpus_platform.store.stored import Receipt, Stored
 
 Metadata = dict[str, Any]
 
 _MAX_NUMBERS = 200
-_EXAMPLES, _EXAMPLE_CHARS = 5, 120
+_EXAMPLES = 5
 
 
 def describe(graph: Graph, partition: Partition, drop_rates: set[str]) -> Metadata:
@@ -89,9 +89,8 @@ def _of_books(books: list[tally.Group], names: set[str]) -> Metadata:
 
 
 def _examples(graph: Graph, partition: Partition, receipt: Receipt) -> list[Metadata]:
-    """The first document of each reason. The text is the cleaned one, so it is masked."""
+    """The first document of each reason. No text, since a takedown cannot reach Dagster's log."""
     stages = {group["drop_stage"] for group in receipt.stats["groups"]}
-    # Only what rules and dedup drop is quoted: a takedown cannot reach into Dagster's log.
     stage = "filtered" if partition.asset.source else DUPLICATES
     shard, file = partition.shard, receipt.files.get(VERDICTS)
     if not shard or not file or stage not in stages:
@@ -102,11 +101,8 @@ def _examples(graph: Graph, partition: Partition, receipt: Receipt) -> list[Meta
     firsts = pc.index_in(reasons.unique(), reasons.combine_chunks()).to_pylist()
     chosen = list(dict.fromkeys([*firsts, *range(min(len(rows), _EXAMPLES))]))[:_EXAMPLES]
     ids = graph.file("cleaned", shard, RECORDS).column("id").take(rows[chosen])
-    columns = {"reason": reasons.take(chosen).to_pylist(), "id": ids.to_pylist()}
-    if getattr(graph.recipe, "pii", None):
-        texts = graph.file("cleaned", shard, TEXT).column("text").take(rows[chosen])
-        columns["text"] = pc.utf8_slice_codeunits(texts, 0, _EXAMPLE_CHARS).to_pylist()
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    pairs = zip(reasons.take(chosen).to_pylist(), ids.to_pylist(), strict=True)
+    return [{"reason": reason, "id": identity} for reason, identity in pairs]
 
 
 def of_asset(partition: Partition) -> Metadata:

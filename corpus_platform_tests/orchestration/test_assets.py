@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import corpus_platform
 from corpus_platform.stages.table import STAGES, Scope
 from corpus_platform_tests.orchestration.serving import Webhook
 from corpus_platform_tests.prose import bilingual
@@ -273,3 +274,13 @@ def test_a_command_line_build_is_a_run_only_with_dagster_home(dagster, workspace
     )
     assert "pyarrow" in plain.stderr
     assert "dagster" not in plain.stderr
+
+
+def test_the_log_holds_no_text_that_a_takedown_would_leave_behind(dagster, workspace):
+    texts = ["Quokkas nap.", *[f"Quokkas nap. {bilingual(2)[0]}"] * 2, *bilingual(9, 50)]
+    workspace.write("data/more.jsonl", texts)
+    result = dagster.run()
+    for asset in (("data/filtered", "more.jsonl"), ("curated", "data/more.jsonl")):
+        [first, *_] = reported(result)[asset]["dropped examples"].records
+        assert not corpus_platform.explain(workspace.recipe, first.data["id"])[0]["kept"]
+    assert "Quokkas" not in str(dagster.instance.all_logs(result.run_id))
