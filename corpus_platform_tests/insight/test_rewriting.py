@@ -63,3 +63,13 @@ def test_half_an_answer_is_left_empty_and_another_file_is_not_added_to(corpus):
         with pytest.raises(CorpusError, match="line 1: not a whole line that `corpus rewrite`"):
             corpus_platform.rewrite(corpus.recipe, corpus.folder / "data/records.jsonl", **options)
     assert [record["text"] for record in records(corpus)] == [""]
+
+
+def test_a_takedown_by_id_reaches_the_rewrite(corpus):
+    with chat_server(rewritten) as (url, _):
+        corpus_platform.rewrite(corpus.recipe, corpus.output, url=url, model="m", documents=3)
+    original = records(corpus)[0]["id"]
+    added = {"sources.made": {"path": "made", "synthetic": True}, "takedown": [original.upper()]}
+    corpus.build(added)
+    gone = corpus.query("select id, source_id from documents where drop_reason = 'takedown'", added)
+    assert len(gone) == 2 and all(original in row.values() for row in gone)
