@@ -9,9 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import categories, numbers, whole
+from corpus_platform.core.arrays import categories, numbers
+from corpus_platform.core.compiled import Bools
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import id_numbers, lottery
+from corpus_platform.dedup.clusters import resembling
+from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.insight.ledger import require_built
 from corpus_platform.quality.labels import Label, in_force
@@ -20,7 +23,7 @@ from corpus_platform.stages import filtered, takedowns
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.stages.runner import Runner
-from corpus_platform.stages.signals import SIGNALS
+from corpus_platform.stages.signals import FINGERPRINTS, SIGNALS
 from corpus_platform.store.stored import side_by_side
 
 KEPT, DROPPED, DISPUTED = "kept", "dropped", "disputed"
@@ -46,8 +49,21 @@ class Verdicts:
         runner = Runner(graph, ProcessPool(1), wanted=lambda stage, _: stage.name == "filtered")
         runner.run("takedowns")
         require_built(runner, "takedowns")
-        named = takedowns.named(graph)
-        self._taken_down = whole(named.column("id")) if named else pa.array([], pa.string())
+        named = [
+            graph.file("signals", shard, FINGERPRINTS).table().take(numbers(own.column("row")))
+            for shard in (graph.shards if graph.recipe.takedown else ())
+            if (own := graph.file("takedowns", shard, takedowns.NAMED)).rows
+        ]
+        self._named = pa.concat_tables(named) if named else None
+
+    def _is_taken_down(self, shard: Shard) -> Bools | bool:
+        """The named documents and their copies, which a build finds only after the verdicts."""
+        if not self._named:
+            return False
+        fingerprints = self.graph.file("signals", shard, FINGERPRINTS).table()
+        return resembling(
+            fingerprints, self._named, (self.graph.recipe.dedup or DedupSettings()).matcher
+        )
 
     def table(self, shard: Shard) -> pa.Table:
         """`fate` is null for what no label can bring back, which is never shown or sent."""
@@ -57,11 +73,10 @@ class Verdicts:
             self.graph.file("filtered", shard, filtered.VERDICTS).table(),
         )
         is_reviewed_out = pc.equal(table["drop_reason"], filtered.REVIEW).fill_null(False)
-        passes = ~(numbers(pc.list_value_length(table["failed_rules"])) > 0) | numbers(
-            is_reviewed_out
-        )
+        fails = numbers(pc.list_value_length(table["failed_rules"])) > 0
+        passes = ~fails | numbers(is_reviewed_out)
         fates = np.where(numbers(table["disputed"]), DISPUTED, np.where(passes, KEPT, DROPPED))
-        is_final = filtered.is_final(table) | numbers(pc.is_in(table["id"], self._taken_down))
+        is_final = filtered.is_final(table) | self._is_taken_down(shard)
         added = {"passes": passes, "fate": pa.array(fates, pa.string(), mask=is_final)}
         return side_by_side(table, pa.table(added))
 
@@ -80,7 +95,8 @@ class Verdicts:
             table = self.table(shard)
             tickets = lottery(id_numbers(table["id"]), self.graph.recipe.seed, "labels")
             is_new = ~numbers(pc.is_in(table["id"], excluded))
-            codes, kinds = categories(stratify(table).fill_null(""))
+            strata = pc.if_else(table["fate"].is_valid(), stratify(table), None)
+            codes, kinds = categories(strata.fill_null(""))
             for code, kind in enumerate(kinds):
                 if kind:
                     sizes[kind, shard.source] += int((codes == code).sum())

@@ -1,9 +1,7 @@
 """Labels from a large model, within a budget."""
 
 import re
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +10,7 @@ import pyarrow.compute as pc
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.llm import Chat, EndpointError, Reply
+from corpus_platform.insight.asking import replies
 from corpus_platform.insight.drawing import Drawn, Verdicts
 from corpus_platform.quality.cuts import SCORES
 from corpus_platform.quality.labels import Label, append_label, in_force, read_labels
@@ -92,42 +91,29 @@ def _grade_all(
 ) -> int:
     """Returns how many the budget left out. Each request first reserves the most it can cost."""
     chat, prompt = Chat(settings), settings.prompt or _PROMPT
-    waiting, running = deque(drawn), dict[Future[Reply], Drawn]()
-    spent, ungraded, failure = 0, 0, None
+    spent = answered = ungraded = 0
+    is_hopeless = False
 
-    def most(found: Drawn) -> int:
-        return len((prompt + found.text).encode()) + _TEMPLATE_TOKENS + settings.answer_tokens
+    def ask(found: Drawn) -> Reply:
+        return chat.ask(found.text, system=prompt, temperature=0, max_tokens=settings.answer_tokens)
 
-    with ThreadPoolExecutor(settings.concurrency) as pool:
-        while True:
-            while waiting and not failure and len(running) < settings.concurrency:
-                reserved = spent + sum(map(most, [*running.values(), waiting[0]]))
-                if budget is not None and reserved > budget:
-                    break
-                found, options = waiting.popleft(), {"max_tokens": settings.answer_tokens}
-                running[
-                    pool.submit(chat.ask, found.text, system=prompt, temperature=0, **options)
-                ] = found
-            if not running:
-                break
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                found = running.pop(future)
-                try:
-                    reply = future.result()
-                except EndpointError as error:
-                    # The answers still on their way are paid for, so they are waited for.
-                    failure = str(error)
-                    continue
-                record(given := _label(settings, found, reply))
-                spent, ungraded = spent + reply.tokens, 0 if given.label else ungraded + 1
-                if ungraded >= _MAX_UNGRADED_IN_A_ROW:
-                    failure = (
-                        f"`{settings.model}` gave no `Score: N` in {ungraded} answers in a row. "
-                        "Check quality.labeller.prompt, or raise its answer_tokens."
-                    )
-    if failure:
-        raise EndpointError(f"{failure}\nThe labels so far are saved; run it again to go on.")
-    return len(waiting)
+    def may_run(together: list[Drawn]) -> bool:
+        most = sum(len((prompt + found.text).encode()) for found in together)
+        most += len(together) * (_TEMPLATE_TOKENS + settings.answer_tokens)
+        return not is_hopeless and (budget is None or spent + most <= budget)
+
+    for found, reply in replies(ask, drawn, settings.concurrency, may_run):
+        record(given := _label(settings, found, reply))
+        spent, answered = spent + reply.tokens, answered + 1
+        ungraded = 0 if given.label else ungraded + 1
+        is_hopeless |= ungraded >= _MAX_UNGRADED_IN_A_ROW
+    if is_hopeless:
+        raise EndpointError(
+            f"`{settings.model}` gave no `Score: N` in {_MAX_UNGRADED_IN_A_ROW} answers in a row. "
+            "Check quality.labeller.prompt, or raise its answer_tokens. "
+            "The labels so far are saved."
+        )
+    return len(drawn) - answered
 
 
 def _label(settings: LabellerSettings, found: Drawn, reply: Reply) -> Label:

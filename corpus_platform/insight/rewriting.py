@@ -1,14 +1,14 @@
 """Training documents, rewritten by a large model into a file for a synthetic source."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from corpus_platform.core.errors import InputError
-from corpus_platform.core.llm import Chat, Endpoint, EndpointError
+from corpus_platform.core.llm import Chat, Endpoint, Reply
+from corpus_platform.insight.asking import replies
 from corpus_platform.insight.ledger import Ledger
 from corpus_platform.insight.query import query_batches
 
@@ -39,43 +39,26 @@ def rewrite(
     chat, done = Chat(endpoint), _originals_in(output)
     counts = {"new": 0, "cut_short": 0, "tokens": 0}
 
-    def ask(row: Row) -> Row:
-        reply = chat.ask(row["text"], system=prompt or _PROMPT, max_tokens=_ANSWER_TOKENS)
-        text = "" if reply.cut_short else reply.text.encode(errors="replace").decode().strip()
-        about = {"model": endpoint.model, "tokens": reply.tokens, "cut_short": reply.cut_short}
-        return {"id": row["id"], "url": row["url"], "text": text, **about}
+    def ask(row: Row) -> Reply:
+        return chat.ask(row["text"], system=prompt or _PROMPT, max_tokens=_ANSWER_TOKENS)
 
     wanted = [done, max(0, documents - len(done))]
     output.parent.mkdir(parents=True, exist_ok=True)
     for rows in query_batches(ledger, _CHOICE.format(condition=condition), wanted):
         with output.open("ab", buffering=0) as file:
-            for record in _answers(ask, rows, endpoint.concurrency):
-                file.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+            for row, reply in replies(ask, rows, endpoint.concurrency):
+                file.write(_record(row, reply, endpoint.model))
                 counts["new"] += 1
-                counts["cut_short"] += record["cut_short"]
-                counts["tokens"] += record["tokens"]
+                counts["cut_short"] += reply.cut_short
+                counts["tokens"] += reply.tokens
                 progress(len(done) + counts["new"], documents)
     return {"file": str(output), "documents": len(done) + counts["new"], **counts}
 
 
-def _answers(ask: Callable[[Row], Row], rows: Iterable[Row], concurrency: int) -> Iterator[Row]:
-    """After a failure, those still on their way are paid for, so they are waited for."""
-    pool, failure = ThreadPoolExecutor(concurrency), None
-    try:
-        futures = [pool.submit(ask, row) for row in rows]
-        for future in as_completed(futures):
-            if future.cancelled():
-                continue
-            try:
-                yield future.result()
-            except EndpointError as error:
-                failure = failure or error
-                for waiting in futures:
-                    waiting.cancel()
-    finally:
-        pool.shutdown(cancel_futures=True)
-    if failure:
-        raise EndpointError(f"{failure}\nThe rewrites so far are saved; run it again to go on.")
+def _record(original: Row, reply: Reply, model: str) -> bytes:
+    text = "" if reply.cut_short else reply.text.encode(errors="replace").decode().strip()
+    about = {"model": model, "tokens": reply.tokens, "cut_short": reply.cut_short}
+    return orjson.dumps(original | {"text": text} | about, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def _originals_in(output: Path) -> list[str]:

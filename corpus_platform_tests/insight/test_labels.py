@@ -174,3 +174,13 @@ def test_calibration_suggests_lines_that_do_what_it_says(workspace):
     printed = workspace.run("calibrate", "recipe.yaml", "--label-field", "ok", "--signal", "chars")
     assert "chars min" in printed.stdout, printed.stderr
     assert "precision 100.0%, recall 100.0%" in printed.stdout
+
+
+def test_neither_a_model_nor_a_reviewer_gets_a_taken_down_text_or_its_copy(workspace):
+    texts = [english(0), english(0), f"{english(0)} Again.", english(1)]
+    workspace.curate(texts, takedown=["data:0"])
+    with chat_server(grade) as (url, seen):
+        corpus_platform.label(workspace.recipe, url=url, model="teacher")
+    assert [request["messages"][1]["content"] for request in seen] == [english(1)]
+    with corpus_platform.review(workspace.recipe) as server:
+        assert [shown["text"] for shown in call(server, "documents")["documents"]] == [english(1)]
