@@ -62,4 +62,7 @@ def verify(release: Target, json: Json = False, **where: Unpack[Among]) -> None:
 def report(release: Target, json: Json = False, **where: Unpack[Among]) -> None:
     """Print the path of a release's report, or with --json its figures."""
     found = corpus_platform.report(release, **where)
-    show_json(found) if json else show(found["report"])
+    if json:
+        show_json(found)
+    else:
+        show(found["report"])

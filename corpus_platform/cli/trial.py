@@ -1,6 +1,7 @@
 """`corpus trial`, `ablate` and `evaluate`."""
 
 import shlex
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -26,7 +27,7 @@ class Size(TypedDict, total=False):
     step_tokens: Annotated[int, _size(Defaults.step_tokens, "Tokens per step, in whole rows.")]
     width: Annotated[int, _size(Defaults.width, "The model's width, a multiple of 32.", 32, 4096)]
     layers: Annotated[int, _size(Defaults.layers, "The model's depth.", most=64)]
-    documents: Annotated[int, _size(Defaults.documents, "Documents to score in each group.")]
+    documents: Annotated[int, _size(Defaults.documents, "Documents or items to score per group.")]
 
 
 class Trying(Size, Among): ...
@@ -134,16 +135,18 @@ def _show_trial(result: dict[str, Any]) -> None:
 
 
 def _show_ablation(result: dict[str, Any]) -> None:
-    baseline = next(iter(result))
-    rows = (
-        [group, name, f"{own['mean']:.4f}"]
-        + (
-            []
-            if name == baseline
-            else [f"{own['difference']:+.4f} ± {own['margin']:.4f}", own["verdict"]]
-        )
-        for group in result[baseline]["bits_per_byte"]
-        for name, own in ((name, found["bits_per_byte"][group]) for name, found in result.items())
-    )
-    show_table(["held out", "variant", "bits per byte", "difference, 95%", ""], rows, right=(2, 3))
-    show("\nLower is better. A model this small ranks data only roughly.")
+    by_measure = defaultdict(list)
+    for variant, found in result.items():
+        for group, figures in found["bits_per_byte"].items():
+            by_measure[group, "bits per byte"].append((variant, figures))
+        for benchmark, measures in found["benchmarks"].items():
+            for measure, figures in measures.items():
+                by_measure[benchmark, measure.replace("_", " ")].append((variant, figures))
+    rows = []
+    for names, [(baseline, first), *others] in by_measure.items():
+        rows.append([*names, baseline, f"{first['mean']:.4f}"])
+        for variant, own in others:
+            difference = f"{own['difference']:+.4f} ± {own['margin']:.4f}"
+            rows.append([*names, variant, f"{own['mean']:.4f}", difference, own["verdict"]])
+    show_table(["scored on", "measure", "variant", "mean", "difference, 95%", ""], rows, (3, 4))
+    show("\nFewer bits are better. A model this small ranks data only roughly.")

@@ -39,6 +39,16 @@ def model_files(name: str, base: Path) -> list[Path]:
     raise InputError(f"quality.perplexity.neural: `{name}` holds no model weights.")
 
 
+def load_transformers() -> Any:
+    """Without its warnings and progress bars."""
+    import transformers
+
+    logging: Any = transformers.logging
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    return transformers
+
+
 @functools.lru_cache(maxsize=1)
 def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
     return NeuralScorer(folder, window)
@@ -47,11 +57,8 @@ def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
 class NeuralScorer:
     def __init__(self, folder: Path, window: int) -> None:
         import torch
-        import transformers
 
-        logging: Any = transformers.logging
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
+        transformers = load_transformers()
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         is_half = self._device == "cuda" and torch.cuda.is_bf16_supported()
         try:
@@ -137,9 +144,8 @@ class NeuralScorer:
             (states @ block.T).float().logsumexp(dim=1)
             for block in weights.split(_VOCABULARY_BLOCK[self._device])
         ]
-        return torch.stack(blocks).logsumexp(dim=0) - (
-            states.float() * weights[targets].float()
-        ).sum(dim=1)
+        of_targets = (states.float() * weights[targets].float()).sum(dim=1)
+        return torch.stack(blocks).logsumexp(dim=0) - of_targets
 
     def _has_plain_head(self) -> bool:
         """Some models scale, cap or shift their logits."""

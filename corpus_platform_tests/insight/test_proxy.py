@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 
@@ -101,6 +102,31 @@ def test_an_ablation_tells_a_real_loss_from_noise(trained):
     assert result["english only"]["bits_per_byte"]["news/zh"]["verdict"] == "worse"
     assert result["same"]["bits_per_byte"]["all"]["verdict"] == "noise"
     assert corpus_platform.release(trained.recipe) == current
+    quiz, free = result["same"]["benchmarks"].values()
+    assert (list(quiz), list(free)) == (["accuracy", *free], ["answer_bits_per_byte"])
+    assert (quiz["accuracy"]["mean"], quiz["accuracy"]["verdict"]) == (1, "noise")
+
+
+def test_an_ablation_scores_answers_and_refuses_a_variant_that_trains_on_them(trained):
+    options = "ablate", "recipe.yaml", "--steps=25", "--step-tokens=512", "--width=32", "--seeds=2"
+    shown = trained.run(*options, "--variant", "languages=zh", "--set", "holdout=false").stdout
+    assert re.search(r"open +answer bits per byte +languages=zh +[\d.]+ +\+[\d.]+ ± ", shown)
+    trained.write("late.jsonl", [{"question": bilingual(400)[8], "answer": "yes"}])
+    late = {"benchmarks.open": "late.jsonl", "holdout": False}
+    with pytest.raises(CorpusError, match="trains on 1 of its items"):
+        corpus_platform.ablate(
+            trained.recipe, {"leaky": {"benchmarks.open": "open.jsonl"}}, overrides=late, workers=1
+        )
+
+
+def test_one_more_right_answer_in_every_seed_is_noise_and_many_more_are_better():
+    from corpus_platform.insight.proxy.trials import compare
+
+    def verdict(right):
+        seeds = [[1] * right + [0] * (20 - right)] * 3
+        return compare([[0] * 20] * 3, seeds, higher_is_better=True)["verdict"]
+
+    assert (verdict(1), verdict(10)) == ("noise", "better")
 
 
 def test_a_checkpoint_is_not_overwritten(trained):

@@ -1,8 +1,10 @@
 """Scoring a causal model on held-out text and on benchmarks with answers."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,13 @@ from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.released import document_files, read_documents
 from corpus_platform.store.releases import Release
 
+ACCURACY, CHANCE = "accuracy", "chance"
 _WINDOW = 1024
 _DOCUMENT_CHARS = 2000
 _LETTERS = "ABCDEFGHIJ"
 
 HeldOut = dict[str, list[str]]
+Item = dict[str, Any]
 
 
 def open_model(name: str | Path) -> NeuralScorer:
@@ -76,45 +80,59 @@ def refuse_leaks(release: Release, graph: Graph) -> None:
             )
 
 
-def benchmark_scores(model: NeuralScorer, graph: Graph, limit: int) -> dict[str, dict[str, Any]]:
-    """By benchmark and file, which in most sets is a subject."""
-    scores = {}
+def answered_items(graph: Graph) -> dict[str, dict[str, list[Item]]]:
+    """By benchmark, then by file, which in most sets is a subject."""
+    found: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for name, benchmark in graph.recipe.benchmarks.items():
-        by_file = defaultdict(list)
         files = find_item_files(name, benchmark.path, graph.project.folder)
         for item in read_items(name, files, benchmark.fields).to_pylist():
             if item["answer"].strip():
-                by_file[item["item"].rpartition(":")[0]].append(item)
-        for file, items in by_file.items():
-            scores[f"{name}/{file}"] = _score_items(model, items[:limit])
-    return scores
+                found[name][item["item"].rpartition(":")[0]].append(item)
+    return found
 
 
-def _score_items(model: NeuralScorer, items: list[dict[str, Any]]) -> dict[str, Any]:
-    """Accuracy takes the choice with the fewest bits per byte; other answers are scored as text."""
-    hits, chance, answer_nats, answers = [], [], 0.0, []
-    for item in items:
-        right = _right_choice(item)
-        options = item["choices"] if right is not None else [item["answer"]]
-        prompt = f"{item['question']}\n"
-        alone, *whole = model.nats([prompt, *(prompt + option for option in options)])
-        nats = np.array(whole) - alone
-        answers.append(options[right or 0])
-        answer_nats += nats[right or 0]
-        if right is not None:
-            hits.append(
-                int(np.argmin(nats / [len(option.encode()) for option in options])) == right
-            )
-            chance.append(1 / len(options))
+def benchmark_scores(model: NeuralScorer, graph: Graph, limit: int) -> dict[str, dict[str, Any]]:
     return {
-        "items": len(items),
-        "accuracy": round(float(np.mean(hits)), 4) if hits else None,
-        "chance": round(float(np.mean(chance)), 4) if hits else None,
-        "answer_bits_per_byte": _bits(answer_nats, answers),
+        f"{name}/{file}": {"items": len(items[:limit])}
+        | {
+            measure: round(statistics.mean(values), 4) if values else None
+            for measure, values in score_items(model, items[:limit]).items()
+        }
+        for name, by_file in answered_items(graph).items()
+        for file, items in by_file.items()
     }
 
 
-def _right_choice(item: dict[str, Any]) -> int | None:
+def score_items(model: NeuralScorer, items: list[Item]) -> dict[str, list[float]]:
+    """Each measure as the values that it is the mean of, one for each item that it applies to.
+
+    Accuracy takes the choice with the fewest bits per byte; other answers are scored as text.
+    """
+    rights = list(map(_right_choice, items))
+    options = [
+        [item["answer"]] if right is None else item["choices"]
+        for item, right in zip(items, rights, strict=True)
+    ]
+    texts = [
+        f"{item['question']}\n{option}"
+        for item, own in zip(items, options, strict=True)
+        for option in ("", *own)
+    ]
+    costs = iter(model.nats(texts) / math.log(2))
+    hits, chances, answer_bits, answer_bytes = [], [], [], []
+    for own, right in zip(options, rights, strict=True):
+        alone, *whole = islice(costs, 1 + len(own))
+        bits, sizes = np.array(whole) - alone, [len(option.encode()) for option in own]
+        answer_bits.append(bits[right or 0])
+        answer_bytes.append(sizes[right or 0])
+        if right is not None:
+            hits.append(float(np.argmin(bits / sizes) == right))
+            chances.append(1 / len(own))
+    per_byte = np.array(answer_bits) / np.mean(answer_bytes)
+    return {ACCURACY: hits, CHANCE: chances, "answer_bits_per_byte": per_byte.tolist()}
+
+
+def _right_choice(item: Item) -> int | None:
     """An answer may be a choice's letter, its place from 0, or its text."""
     answer, choices = item["answer"].strip(), item["choices"]
     places = range(len(choices))

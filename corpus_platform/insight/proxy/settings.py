@@ -17,7 +17,7 @@ class TrialSettings:
     learning_rate: float = 3e-3
     seed: int = 0
     documents: int = 50
-    """How many held-out documents of each domain and language are scored."""
+    """To score: held-out documents of each domain and language, and items of each benchmark."""
 
     def __post_init__(self) -> None:
         if self.width < 1 or self.width % HEAD_WIDTH:

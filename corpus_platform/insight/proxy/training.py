@@ -12,6 +12,7 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.exports.loader import IGNORED, PackedDataset
 from corpus_platform.insight.locating import pieces_in, rows_of_step
 from corpus_platform.insight.proxy.settings import HEAD_WIDTH, TrialSettings
+from corpus_platform.quality.neural import load_transformers
 from corpus_platform.store.releases import Release
 
 _WARM_UP_SHARE = 0.1
@@ -105,15 +106,6 @@ def _model(release: Release, settings: TrialSettings, resume: Path | None) -> tu
         )
         model = library.LlamaForCausalLM(config)
     return model.to("cuda" if torch.cuda.is_available() else "cpu").train(), tokenizer
-
-
-def load_transformers() -> Any:
-    import transformers
-
-    logging: Any = transformers.logging
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    return transformers
 
 
 def _rate(step: int, steps: int) -> float:
