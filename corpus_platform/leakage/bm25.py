@@ -68,19 +68,8 @@ def rank(queries: pa.Array, columns: Iterable[Column], top: int) -> Ranking:
         for _ in range(batches):
             own, counts, offsets, lengths = (np.load(spill) for _ in range(4))
             damping = _K1 * (1 - _B + _B * lengths * texts / max(length, 1))
-            _score(
-                own,
-                counts,
-                offsets,
-                damping,
-                weights,
-                askers,
-                askers_of,
-                first,
-                top,
-                places,
-                scores,
-            )
+            counted = own, counts, offsets, damping
+            _score(*counted, weights, askers, askers_of, first, top, places, scores)
             first += len(lengths)
     return Ranking(places.reshape(-1, top), scores.reshape(-1, top))
 

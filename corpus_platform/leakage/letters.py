@@ -60,10 +60,6 @@ def tiles(offsets: I64, size: int) -> tuple[I64, I64]:
     return owners, np.minimum(offsets[owners] + steps * size, offsets[owners + 1] - size)
 
 
-def gram_hashes(data: U8, starts: I64, size: int) -> U64:
-    return _hashes(data, starts, size)
-
-
 class Grams:
     """A set of n-grams of one size, numbered in the order of their hashes."""
 
@@ -115,7 +111,7 @@ def _letters(source: U8, source_offsets: I64, table: U32) -> tuple[U8, I64, I32]
 
 
 @kernel
-def _hashes(data: U8, starts: I64, size: int) -> U64:
+def gram_hashes(data: U8, starts: I64, size: int) -> U64:
     hashes = np.zeros(len(starts), np.uint64)
     for gram in range(len(starts)):
         for byte in data[starts[gram] : starts[gram] + size]:
