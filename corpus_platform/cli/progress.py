@@ -23,33 +23,42 @@ class Progress(Observer):
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
+        self._stage: Stage | None = None
 
     def round_started(self, stage: Stage, tasks: Sequence[Task]) -> None:
         if not kernels_are_compiled():
             load_kernels()
-        self._tasks, self._bytes = len(tasks), sum(task.input_bytes for task in tasks)
-        self._tasks_done = self._bytes_done = 0
-        self._started = self._drawn = time.monotonic()
+        if stage is not self._stage:
+            self._stage, self._tasks, self._tasks_done = stage, 0, 0
+            self._bytes = self._bytes_done = 0
+            self._started = self._drawn = time.monotonic()
+        self._tasks += len(tasks)
+        self._bytes += sum(task.input_bytes for task in tasks)
         if self._live:
             self._draw(stage)
 
     def task_finished(self, stage: Stage, task: Task, receipt: Receipt) -> None:
         self._tasks_done += 1
         self._bytes_done += task.input_bytes
-        if self._tasks_done == self._tasks or time.monotonic() - self._drawn > _PAUSE[self._live]:
+        if time.monotonic() - self._drawn > _PAUSE[self._live]:
             self._draw(stage)
 
-    def _draw(self, stage: Stage) -> None:
+    def stage_finished(self, stage: Stage) -> None:
+        if stage is self._stage:
+            self._draw(stage, end="\n")
+        self._stage = None
+
+    def _draw(self, stage: Stage, end: str = "") -> None:
         self._drawn = time.monotonic()
-        elapsed, finished = self._drawn - self._started, self._tasks_done == self._tasks
+        elapsed = self._drawn - self._started
         filled = _BAR_WIDTH * self._tasks_done // self._tasks
         count = f"{self._tasks_done}/{self._tasks}"
-        line = f"{stage.name:<11}[{'#' * filled:<{_BAR_WIDTH}}] {count:>9}"
+        line = f"{stage.name:<11}[{'#' * filled:<{_BAR_WIDTH}}] {count:>9} {elapsed:7.1f} s"
         if self._bytes_done and elapsed:
             rate = self._bytes_done / elapsed
             left = datetime.timedelta(seconds=round((self._bytes - self._bytes_done) / rate))
-            line += f" {short_bytes(rate):>9}/s  {elapsed:5.1f} s, {left} left"
+            line += f" {short_bytes(rate):>9}/s, {left} left"
         if self._live:
-            print(f"\r{line}\x1b[K", end="\n" if finished else "", file=sys.stderr, flush=True)
+            print(f"\r{line}\x1b[K", end=end, file=sys.stderr, flush=True)
         else:
             say(line)

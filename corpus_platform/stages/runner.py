@@ -40,6 +40,9 @@ class Observer:
     def task_finished(self, stage: Stage, task: Task, receipt: Receipt) -> None:
         """One of them is done."""
 
+    def stage_finished(self, stage: Stage) -> None:
+        """It has no more rounds, and may have had none."""
+
 
 @dataclass
 class Runner:
@@ -74,6 +77,7 @@ class Runner:
             try:
                 for stage in STAGES[: last + 1]:
                     self._run_stage(stage)
+                    self.observer.stage_finished(stage)
                     yield stage
             except DamagedFileError as damage:
                 if not repairs:
