@@ -46,7 +46,9 @@ app = typer.Typer(
 def _add(group: typer.Typer, command: Callable[..., None]) -> None:
     # Given whole, the first sentence is wrapped instead of cut short.
     summary = str(command.__doc__).split(". ")[0].rstrip(".")
-    group.command(short_help=f"{summary}.")(expanded(command))
+    # SQL may open with a comment, which looks like an option.
+    parsing = {"ignore_unknown_options": command is query.query}
+    group.command(short_help=f"{summary}.", context_settings=parsing)(expanded(command))
 
 
 for command in (

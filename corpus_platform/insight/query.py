@@ -80,7 +80,7 @@ def _results(ledger: Ledger, sql: str, parameters: Sequence[Any]) -> Iterator[pa
     """The last is empty, so that a result without rows still has its columns."""
     import duckdb
 
-    if not sql.strip():
+    if not re.sub("--.*", "", sql).strip():
         raise CorpusError("The query is empty. Try: select * from documents limit 5")
     with connect() as connection:
         scan = _Scan(ledger, _columns_needed(connection, sql, ledger.schema.names))

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -125,3 +126,23 @@ def test_every_command_takes_the_shared_options_and_has_a_python_twin():
         shared = set() if name in ("init", "crawl", "schema") else {"--set", "--store", "--workers"}
         assert {"--json", *shared} <= options, name
         assert callable(getattr(corpus_platform, name))
+
+
+def test_a_query_may_open_with_a_comment(workspace):
+    workspace.curate(bilingual(2))
+    asked = workspace.run(
+        "query", "recipe.yaml", "-- all = 4\nselect count(*) n from documents", "--json"
+    )
+    assert json.loads(asked.stdout) == [{"n": len(bilingual(2))}]
+    assert "The query is empty" in workspace.run("query", "recipe.yaml", "--jsn").stderr
+
+
+def test_progress_has_one_line_for_each_stage_that_ran(workspace):
+    workspace.write("data/a.jsonl", bilingual(2))
+    workspace.configure()
+    built = workspace.run("build", "recipe.yaml", "--json")
+    ran = {
+        name: own["ran"] for name, own in json.loads(built.stdout)["tasks"].items() if own["ran"]
+    }
+    finished = re.findall(r"^(\w+) +\[#+\] +(\d+)/\2 ", built.stderr, re.MULTILINE)
+    assert {name: int(count) for name, count in finished} == ran
