@@ -110,5 +110,9 @@ def categories(column: Column) -> tuple[I64, list[str]]:
     return numbers(encoded.indices).astype(np.int64), encoded.dictionary.to_pylist()
 
 
+def counts_of(column: Column) -> dict[Any, int]:
+    return {found["values"]: found["counts"] for found in column.value_counts().to_pylist()}
+
+
 def constant(value: str | None, rows: int) -> pa.Array:
     return pa.repeat(pa.scalar(value, pa.string()), rows)

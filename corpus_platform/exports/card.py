@@ -1,10 +1,9 @@
 """A release's README: what it holds, and the settings that each trainer needs."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from corpus_platform.core.formatting import short_bytes, short_count
+from corpus_platform.core.formatting import inert_markdown, short_bytes, short_count
 from corpus_platform.exports.trainers import instructions
 
 _ACCOUNTS = {"Domain": "domains", "Language": "by_language", "Source": "by_source"}
@@ -13,7 +12,7 @@ _ACCOUNTS = {"Domain": "domains", "Language": "by_language", "Source": "by_sourc
 def data_card(config: dict[str, Any], report: dict[str, Any]) -> str:
     funnel = report["funnel"]
     sources = (
-        f"| {name} | {_cell(source['license'] or 'not stated')} "
+        f"| {name} | {inert_markdown(source['license'] or 'not stated')} "
         f"| {report['sources'].get(name, {}).get('documents_out', 0):,} |"
         for name, source in config["recipe"]["sources"].items()
     )
@@ -68,7 +67,3 @@ def _mix(config: dict[str, Any], mix: dict[str, Any]) -> Iterator[str]:
         for phase in config["phases"]:
             yield f"| {phase['name']} | {phase['tokens']:,} | {phase['seq_len']:,} |"
     yield ""
-
-
-def _cell(text: str) -> str:
-    return re.sub(r"[\\|<>\[\]`*&]", r"\\\g<0>", " ".join(text.split()))

@@ -5,27 +5,35 @@ from pathlib import Path
 from typing import Any
 
 from corpus_platform.core.formatting import short_bytes, short_count
+from corpus_platform.core.machine_code import cache_folder
 
 
 @functools.cache
 def _template() -> Any:
     import jinja2
 
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        # Compiling the template takes longer than all else that publishing does.
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_folder())),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.filters |= {
         "short": short_count,
         "size": short_bytes,
-        "n": lambda value: (
-            f"{value:,}"
-            if isinstance(value, int)
-            else f"{value:,.0f}"
-            if value >= 100
-            else f"{value:.3g}"
-        ),
+        "n": _number,
         "pct": lambda share: f"{share:.1%}",
         "words": lambda name: str(name).replace("_", " "),
     }
-    return environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
+    return environment.get_template("report_page.html")
+
+
+def _number(value: float) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def report_page(config: dict[str, Any], report: dict[str, Any]) -> bytes:

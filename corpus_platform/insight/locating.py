@@ -17,7 +17,6 @@ from corpus_platform.core.files import place_of
 from corpus_platform.insight.scanning import read_ahead
 from corpus_platform.store.catalog import Catalog
 from corpus_platform.store.releases import Release
-from corpus_platform.store.tables import ARROW, decode_table
 
 _PIECE_COLUMNS = ["doc_ids", "doc_offsets", "seq_lengths"]
 # Its place among the columns. It has a value for each piece.
@@ -134,7 +133,7 @@ def _places_by_lot(catalog: Catalog, places: list[Place]) -> dict[int, list[int]
     for hand in catalog.hands:
         own = [(index - hand.first, row) for index, row in places if hand.first <= index < hand.end]
         for part in hand.pieces if own else ():
-            table = decode_table(ARROW, part.read(), None)
+            table = part.table()
             shards, rows = numbers(table["shard"]), numbers(table["row"])
             is_wanted = np.any([(rows == row) & (shards == shard) for shard, row in own], 0)
             for piece in table.select(["lot", "place"]).filter(is_wanted).to_pylist():

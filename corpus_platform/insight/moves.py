@@ -14,6 +14,7 @@ from corpus_platform.core.compiled import I64, U64, Bools
 from corpus_platform.core.hashing import id_numbers
 from corpus_platform.insight.scanning import SomeRows, read_ahead
 from corpus_platform.stages import curated, filtered, tally, tokens
+from corpus_platform.stages.evidence import Evidence
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
 from corpus_platform.store.stored import Stored
@@ -46,7 +47,7 @@ class _Side:
     def reasons(self) -> pa.Array:
         """Null where the document is kept. A preview stops short of writing `curated`."""
         if self.shard.name not in self.graph.receipts["curated"]:
-            return whole(curated.Evidence.of(self.graph, self.index).drop_reasons())
+            return whole(Evidence.of(self.graph, self.index).drop_reasons())
         return whole(self.file("curated", curated.VERDICTS).column("drop_reason"))
 
     def passes(self) -> Bools:

@@ -18,8 +18,9 @@ from corpus_platform.leakage.items import find_item_files, read_items
 from corpus_platform.leakage.search import Documents, Hit, by_meaning, by_words
 from corpus_platform.leakage.settings import ItemFields
 from corpus_platform.recipe.model import Recipe
-from corpus_platform.stages.benchmarks import account, checkable_items
+from corpus_platform.stages.benchmarks import checkable_items
 from corpus_platform.stages.curated import TRAIN
+from corpus_platform.stages.overlap import account
 from corpus_platform.stages.released import document_files, read_documents
 from corpus_platform.store.releases import Release
 

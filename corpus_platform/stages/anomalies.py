@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from corpus_platform.filtering.rules import LANGUAGE_RULE
 from corpus_platform.recipe.checks import Expected, Range
 from corpus_platform.recipe.model import Recipe
-from corpus_platform.stages.finding import Finding, some_of
+from corpus_platform.stages.finding import Finding, place_named
 from corpus_platform.stages.rates import DUPLICATES, LANGUAGE, OVERALL, RULE, Rate, Rates, Series
 
 # Generous, because a sound source can lose much: a Wikipedia dump loses 40% as stubs.
@@ -36,14 +36,13 @@ class _Odd:
 
     def finding(self, check: str, source: str, basis: str, shards: tuple[str, ...] = ()) -> Finding:
         kind, name = self.series
-        place = f", shard{'s' * (len(shards) > 1)} {some_of(shards)}" if shards else ""
         documents = f"{self.rate.of:,} {f'`{name}` ' * (kind == LANGUAGE)}documents"
         fate = {DUPLICATES: "are duplicates", RULE: f"fell to `{name}`"}.get(kind, "were dropped")
         cause = f", mainly by `{self.rule}`" if self.rule and kind != RULE else ""
         low, high = self.expected
         return Finding(
             "duplicate_rate" if kind == DUPLICATES else check,
-            f"Source `{source}`{place}: {self.rate.value:.1%} of {documents} {fate}{cause}; "
+            f"{place_named(source, shards)}: {self.rate.value:.1%} of {documents} {fate}{cause}; "
             f"expected {low:.0%} to {high:.0%} {basis}.",
             source=source,
             shards=shards,

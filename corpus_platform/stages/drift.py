@@ -4,7 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
-from corpus_platform.stages.finding import Finding, some_of
+from corpus_platform.stages.finding import Finding, place_named
 from corpus_platform.stages.graph import Graph
 
 _MIN_DOCUMENTS, _MIN_SHARDS = 100, 3
@@ -64,11 +64,10 @@ def _finding(
     factor: float,
     basis: str,
 ) -> Finding:
-    place = f", shard{'s' * (len(shards) > 1)} {some_of(shards)}" if shards else ""
     low, high = usual / factor, usual * factor
     return Finding(
         "perplexity_drift",
-        f"Source `{source}`{place}: the median perplexity of `{language}` documents is "
+        f"{place_named(source, shards)}: the median perplexity of `{language}` documents is "
         f"{median:,.0f}; expected {low:,.0f} to {high:,.0f} after {usual:,.0f} {basis}.",
         source=source,
         shards=shards,

@@ -8,8 +8,8 @@ import pyarrow as pa
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.compiled import Bools
 from corpus_platform.stages import filtered
-from corpus_platform.stages.benchmarks import Leaks, leaks_of
 from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.overlap import Leaks, leaks_of
 from corpus_platform.stages.raw import RECORDS
 from corpus_platform.stages.signals import FINGERPRINTS, SENTENCES, SIGNALS
 from corpus_platform.store.stored import Receipt, Stored

@@ -24,7 +24,7 @@ from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.task import Planned, Stats, Task
 from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Receipt, Stored
-from corpus_platform.store.tables import ARROW, decode_table, encode_batches
+from corpus_platform.store.tables import ARROW, encode_batches
 
 # Up to this many senders, or this many partitions, need no relay. A relay reads as many parts.
 FAN = 128
@@ -61,8 +61,7 @@ class Inbox:
 
     def tables(self) -> Iterator[pa.Table]:
         """A part at a time."""
-        for part in self.parts:
-            yield decode_table(ARROW, part.read(), None)
+        yield from (part.table() for part in self.parts)
         for load in self.loads:
             yield load()[0]
 
@@ -110,7 +109,7 @@ class Exchange:
                     parts.append((first, end, *facts))
                     yield from data
 
-        out.write_stream(self.name, encoded(), len(table))
+        out.write_stream(self.name + ARROW, encoded(), len(table))
         return {self.name: parts}
 
     def deliver(
@@ -145,7 +144,7 @@ class Exchange:
         """By range of partitions."""
         found: dict[tuple[int, int], _Sized] = defaultdict(lambda: ([], []))
         for receipt in senders:
-            file, offset = receipt.files[self.name], 0
+            file, offset = receipt.files[self.name + ARROW], 0
             for first, end, digest, size, rows, in_memory in receipt.stats[self.name]:
                 parts, sizes = found[first, end]
                 parts.append(replace(file, digest=digest, size=size, rows=rows, offset=offset))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import constant, numbers, whole
+from corpus_platform.core.arrays import constant, counts_of, numbers, whole
 from corpus_platform.core.compiled import Bools
 from corpus_platform.filtering.blocklists import BLOCK_SIGNALS
 from corpus_platform.quality.cuts import PERPLEXITY, QUALITY, SCORES, Cuts, apply_cuts, percentiles
@@ -84,10 +84,9 @@ def judge_shard(
     out.write_table(DOMAINS, labelled | {name: numbers(table[name]) for name in (QUALITY, "bytes")})
     if is_brief:
         return {}
-    failures = columns["failed_rules"].flatten().value_counts().to_pylist()
     return {
         "groups": tally(side_by_side(table, verdicts), inputs.records.rows),
-        "failed_rules": {found["values"]: found["counts"] for found in failures},
+        "failed_rules": counts_of(columns["failed_rules"].flatten()),
         **{score: percentiles(table, score) for score in SCORES},
         **cut_stats,
     }
@@ -106,8 +105,7 @@ def _cut(columns: dict[str, pa.Array], table: pa.Table, cuts: Cuts) -> Stats:
     perplexity = verdicts[PERPLEXITY]
 
     def by_language(chosen: Bools) -> dict[str, int]:
-        counts = table["language"].filter(chosen).value_counts().to_pylist()
-        return {found["values"]: found["counts"] for found in counts}
+        return counts_of(table["language"].filter(chosen))
 
     return {
         "disputed": len(table) - disputed_by.null_count,
@@ -156,13 +154,6 @@ def is_final(verdicts: Any) -> Bools:
     return numbers(pc.or_(is_early, is_blocked))
 
 
-def _total(graph: Graph, figure: str) -> Counter[str]:
-    totals = Counter[str]()
-    for _, stats in graph.stats("filtered"):
-        totals.update(stats[figure])
-    return totals
-
-
 def summary(graph: Graph) -> dict[str, Any] | None:
     """For report.json. The percentiles are of the documents that quantile cuts apply to."""
     if not graph.recipe.quality:
@@ -175,8 +166,8 @@ def summary(graph: Graph) -> dict[str, Any] | None:
 def findings(graph: Graph) -> Iterator[Finding]:
     if not (quality := graph.recipe.quality):
         return
-    failed = _total(graph, "perplexity_failed")
-    for language, judged in sorted(_total(graph, "perplexity_judged").items()):
+    failed = graph.total("filtered", "perplexity_failed")
+    for language, judged in graph.total("filtered", "perplexity_judged").items():
         if judged >= _MIN_CHECKED and (rate := failed[language] / judged) > _MAX_FAILING_SHARE:
             message = (
                 f"The perplexity cut fails {failed[language]:,} of {judged:,} documents in "

@@ -23,3 +23,8 @@ class Finding:
 def some_of(names: Sequence[str], shown: int = 5) -> str:
     more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more
+
+
+def place_named(source: str, shards: Sequence[str]) -> str:
+    within = f", shard{'s' * (len(shards) > 1)} {some_of(shards)}" if shards else ""
+    return f"Source `{source}`{within}"

@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import numbers
+from corpus_platform.core.arrays import counts_of, numbers
 from corpus_platform.core.errors import InputError
 from corpus_platform.quality.grading import MIN_PER_CLASS, SHAPE_SIGNALS, Grader
 from corpus_platform.stages.examples import by_language, distinct, gathered, without_strays
@@ -48,10 +48,10 @@ def choose_examples(
         chosen, from_labels = _chosen(own)
         if _fewest(chosen) >= MIN_PER_CLASS:
             out.write_table(language, chosen)
-            origins = {
-                o["values"]: o["counts"] for o in chosen["origin"].value_counts().to_pylist()
+            languages[language] = {
+                "examples": counts_of(chosen["origin"]),
+                "from_labels": from_labels,
             }
-            languages[language] = {"examples": origins, "from_labels": from_labels}
     if labelled and not any("files" in found["examples"] for found in languages.values()):
         good = pc.sum(labelled.column("good"), min_count=0).as_py()
         raise InputError(

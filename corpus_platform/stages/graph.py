@@ -1,6 +1,6 @@
 """What is known of a recipe's tasks: its shards, and the receipts found so far."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -116,6 +116,13 @@ class Graph:
 
     def stats(self, stage: str) -> list[tuple[Shard, dict[str, Any]]]:
         return [(shard, self.receipt(stage, shard).stats) for shard in self.shards]
+
+    def total(self, stage: str, figure: str) -> Counter[str]:
+        """The sum of every shard's counts of that name, in the order of their keys."""
+        totals = Counter[str]()
+        for _, stats in self.stats(stage):
+            totals.update(stats[figure])
+        return Counter(dict(sorted(totals.items())))
 
     def per_shard(self, make: Callable[[Shard], Task], suffix: str = "") -> list[Planned]:
         """A task for each shard whose inputs are built. `make` names it the shard plus `suffix`."""

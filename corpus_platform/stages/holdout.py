@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from corpus_platform.core.arrays import numbers
 from corpus_platform.leakage.settings import HeldOutSet
-from corpus_platform.stages import curated, held_draw, pruning, spreading
+from corpus_platform.stages import held_draw, pruning, spreading
+from corpus_platform.stages.evidence import RESERVED_CLUSTERS, SPLITS
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds
 from corpus_platform.stages.task import Stats, Task
@@ -38,10 +39,10 @@ def rounds(graph: Graph) -> Rounds:
         )
         for index, shard in enumerate(graph.shards)
     ]
-    splits = [graph.receipt("holdout", shard).files.get(curated.SPLITS) for shard in graph.shards]
+    splits = [graph.receipt("holdout", shard).files.get(SPLITS) for shard in graph.shards]
     # Only what is reserved can be dropped here, and its copies go with it.
     if any(own.reserves for own in sets.values()):
-        yield from spreading.rounds(graph, curated.RESERVED_CLUSTERS, splits)
+        yield from spreading.rounds(graph, RESERVED_CLUSTERS, splits)
 
 
 def assign_splits(
@@ -71,7 +72,7 @@ def assign_splits(
         "reason": _REASONS.take(pa.array(is_pruned.astype(np.int8), mask=is_held)),
     }
     if (is_apart := is_held | is_reserved).any():
-        out.write_table(curated.SPLITS, pa.table(columns).filter(is_apart))
+        out.write_table(SPLITS, pa.table(columns).filter(is_apart))
     return {
         "drawn": [[*key, count] for key, count in counts.items()],
         "reserved": int((is_reserved & (own_sets < 0)).sum()),

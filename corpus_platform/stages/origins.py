@@ -1,11 +1,11 @@
 """Where each source came from and what may be done with it, for the release and the checks."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
+from corpus_platform.core.formatting import inert_markdown
 from corpus_platform.recipe.source import Source
 from corpus_platform.sources.licenses import terms_of
 from corpus_platform.sources.presets import PRESETS
@@ -63,7 +63,7 @@ def files(graph: Graph) -> dict[str, str]:
         "This data set was filtered, edited and mixed from these sources.",
     ]
     for name, entry in sources.items():
-        lines += ["", f"## {name}", "", *(f"- {_escaped(line)}" for line in _credit(entry))]
+        lines += ["", f"## {name}", "", *(f"- {inert_markdown(line)}" for line in _credit(entry))]
     return {
         MANIFEST: orjson.dumps(manifest, option=orjson.OPT_INDENT_2).decode() + "\n",
         ATTRIBUTIONS: "\n".join(lines) + "\n",
@@ -86,10 +86,6 @@ def _credit(entry: dict[str, Any]) -> Iterator[str]:
     obtained = zip(("by", "from", "on"), entry["obtained"].values(), strict=True)
     if said := " ".join(f"{word} {value}" for word, value in obtained if value):
         yield f"Obtained {said}"
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\<>\[\]`*&#]", r"\\\g<0>", " ".join(text.split()))
 
 
 def findings(graph: Graph) -> Iterator[Finding]:

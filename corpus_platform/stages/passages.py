@@ -17,7 +17,7 @@ from corpus_platform.stages.circuit import Circuit, Step
 from corpus_platform.stages.copies import COPIES
 from corpus_platform.stages.entrants import Batch, Entrants
 from corpus_platform.stages.graph import Graph, Rounds, Shard
-from corpus_platform.stages.recurring import RECURRING
+from corpus_platform.stages.recurring import RECURRING, weight_of
 from corpus_platform.stages.task import Stats
 from corpus_platform.store.stored import Stored
 
@@ -25,7 +25,7 @@ CUTTING = Circuit("duplicates", "passages")
 """Gives `CUTS`."""
 CUTS = pa.schema(dict.fromkeys(("row", "start", "end"), pa.int64()) | {"is_stub": pa.bool_()})
 # A stored sentence may open several windows.
-_GROWTH, _LEAST_BYTES_PER_DOCUMENT = 2, 100
+_GROWTH = 2
 
 
 def rounds(graph: Graph, settings: PassageSettings, batches: list[Batch]) -> Rounds:
@@ -75,8 +75,7 @@ class _Claimant:
 
     @property
     def weight(self) -> int:
-        least = _LEAST_BYTES_PER_DOCUMENT * (self.suspects.rows or 0)
-        return _GROWTH * max(self.suspects.size, least)
+        return _GROWTH * weight_of(self.suspects)
 
     def ask(self) -> tuple[pa.Table, U64]:
         table, pages = self._pages

@@ -36,6 +36,10 @@ def rounds(graph: Graph, settings: PassageSettings, batches: list[Batch]) -> Rou
     yield from RECURRING.rounds(graph, members, Step(_recurring))
 
 
+def weight_of(sentences: Stored) -> int:
+    return max(sentences.size, _LEAST_BYTES_PER_DOCUMENT * (sentences.rows or 0))
+
+
 @dataclass(frozen=True)
 class _Sentenced:
     sentences: Stored
@@ -45,7 +49,7 @@ class _Sentenced:
 
     @property
     def weight(self) -> int:
-        return max(self.sentences.size, _LEAST_BYTES_PER_DOCUMENT * (self.sentences.rows or 0))
+        return weight_of(self.sentences)
 
     def ask(self) -> tuple[pa.Table, U64]:
         hashes = at_most_twice(self._sentences)

@@ -8,7 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import byte_lengths, numbers, spans_by_weight, text_batches, whole
+from corpus_platform.core.arrays import (
+    byte_lengths,
+    counts_of,
+    numbers,
+    spans_by_weight,
+    text_batches,
+    whole,
+)
 from corpus_platform.core.compiled import F32, I64
 from corpus_platform.core.hashing import digest_texts, digest_value
 from corpus_platform.core.settings import Resource
@@ -263,8 +270,4 @@ def detect_domains(
         excerpts(text.column("text"), excerpt_bytes), records.table(["url", "looks_like_code"])
     )
     out.write_table(DETECTED, {"domain": domains})
-    return {
-        "domains": {
-            found["values"]: found["counts"] for found in domains.value_counts().to_pylist()
-        }
-    }
+    return {"domains": counts_of(domains)}

@@ -1,12 +1,10 @@
 """A release's figures, drawn from its tasks' receipts."""
 
-from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
 from corpus_platform.stages import (
     audit,
-    benchmarks,
     checks,
     cleaned,
     curated,
@@ -16,6 +14,7 @@ from corpus_platform.stages import (
     holdout,
     mix,
     origins,
+    overlap,
     packed,
     samples,
     takedowns,
@@ -45,12 +44,12 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "domains": by("domain"),
         "personal_data": cleaned.summary(graph),
         "takedowns": takedowns.summary(graph),
-        "cleaning": _sum([stats["changed"] for _, stats in graph.stats("cleaned")]),
-        "failed_rules": _sum([stats["failed_rules"] for _, stats in graph.stats("filtered")]),
+        "cleaning": graph.total("cleaned", "changed"),
+        "failed_rules": graph.total("filtered", "failed_rules"),
         "quality": filtered.summary(graph),
         "duplicates": duplicates.summary(graph),
         "audit": audit.summary(graph),
-        "benchmarks": benchmarks.summary(graph),
+        "benchmarks": overlap.summary(graph),
         "holdout": holdout.summary(graph),
         "tokenizer": graph.receipt("tokenizer", tokenizer.PART).stats
         if graph.recipe.tokenizer
@@ -90,10 +89,3 @@ def funnel(groups: list[tally.Group]) -> dict[str, Any]:
         "documents_out": tally.total(kept, "documents"),
         "bytes_out": tally.total(kept, "bytes"),
     }
-
-
-def _sum(counts: list[dict[str, int]]) -> dict[str, int]:
-    totals = Counter[str]()
-    for each in counts:
-        totals.update(each)
-    return dict(sorted(totals.items()))

@@ -16,6 +16,7 @@ from corpus_platform.stages import (
     holdout,
     mix,
     models,
+    overlap,
     packed,
     raw,
     release,
@@ -128,7 +129,7 @@ STAGES = (
         Scope.SOURCE_SHARD,
         ("cleaned", "benchmarks"),
         (),
-        benchmarks.overlap_rounds,
+        overlap.rounds,
         ("unicodedata", "opencc"),
     ),
     Stage(

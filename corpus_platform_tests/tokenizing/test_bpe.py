@@ -1,6 +1,5 @@
 """SentencePiece is the oracle."""
 
-
 import pytest
 
 from corpus_platform.tokenizing.model_file import parse_model
