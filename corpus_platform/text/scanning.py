@@ -1,13 +1,16 @@
-"""Skipping over bytes inside kernels, 32 at a time."""
+"""Looking at bytes inside kernels, 64 at a time, with vector instructions that Numba never finds.
+
+`marks_in(data, at, ranges)` has bit `n` set if `data[at + n]` exists and lies in one of the ranges.
+`lowest_mark(marks)` is the place of the lowest set bit, or `BLOCK`. `count_marks` counts them.
+"""
 
 import functools
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from corpus_platform.core.compiled import U8, subroutine
 
-_BLOCK = 32
+BLOCK = 64
 
 # The lowest and the highest byte of each range.
 Ranges = tuple[tuple[int, int], ...]
@@ -21,54 +24,83 @@ def byte_ranges(*ranges: bytes) -> Ranges:
 @subroutine
 def first_in(data: U8, at: int, ranges: Ranges) -> int:
     """The place of the first byte from `at` on that lies in one of the ranges, or the end."""
-    while at + _BLOCK <= len(data):
-        place: int = _first_in_block(data, at, ranges)
-        if place < _BLOCK:
-            return at + place
-        at += _BLOCK
     while at < len(data):
-        for low, high in ranges:
-            if low <= data[np.uint64(at)] <= high:
-                return at
-        at += 1
-    return at
+        place: int = lowest_mark(marks_in(data, at, ranges))
+        if place < BLOCK:
+            return at + place
+        at += BLOCK
+    return len(data)
 
 
-class _FirstInBlock:
-    """`first_in` for one block, as vector instructions, which Numba finds for no search."""
+@subroutine
+def marks_below(place: int) -> int:
+    """The bits of a block before `place`, which may lie beyond it."""
+    return -1 if place >= BLOCK else (1 << place) - 1
+
+
+class _Instructions:
+    """A function of kernels that gives an integer, and is written as LLVM's instructions."""
+
+    def __init__(self, declare: Callable[..., Any]) -> None:
+        self._declare = declare
 
     @functools.cached_property
     def _numba_type_(self) -> Any:
         import numba.extending
         from numba.core.registry import cpu_target
 
-        def declare(_: Any, data: Any, at: Any, ranges: Any) -> Any:
-            return numba.int64(data, numba.int64, ranges), _emit
-
-        intrinsic = numba.extending.intrinsic(declare)
+        self._intrinsic = numba.extending.intrinsic(self._declare)  # Numba holds it only weakly.
         cpu_target.typing_context.refresh()
-        return cpu_target.typing_context.resolve_value_type(intrinsic)
+        return cpu_target.typing_context.resolve_value_type(self._intrinsic)
 
 
-_first_in_block: Any = _FirstInBlock()
+def _signature(*given: Any) -> Any:
+    from numba import int64, types
+
+    return int64(*(int64 if isinstance(own, types.Integer) else own for own in given))
 
 
-def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _marks_in(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     from llvmlite import ir
-    from numba.core.cgutils import unpack_tuple
+    from numba.core import cgutils
 
     data, at, ranges = arguments
-    byte, mask = ir.IntType(8), ir.IntType(_BLOCK)
-    vector = ir.VectorType(byte, _BLOCK)
+    byte, lane, marks = ir.IntType(8), ir.IntType(32), at.type
+    vector = ir.VectorType(byte, BLOCK)
 
     def everywhere(value: Any) -> Any:
-        first = builder.insert_element(vector(None), builder.trunc(value, byte), mask(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(mask, _BLOCK)(None))
+        first = builder.insert_element(vector(None), builder.trunc(value, byte), lane(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(lane, BLOCK)(None))
 
-    start = builder.gep(context.make_array(signature.args[0])(context, builder, data).data, [at])
-    block, found = builder.load(builder.bitcast(start, vector.as_pointer()), align=1), mask(0)
-    for ends in unpack_tuple(builder, ranges):
-        low, high = map(everywhere, unpack_tuple(builder, ends))
+    array = context.make_array(signature.args[0])(context, builder, data)
+    start, left = builder.gep(array.data, [at]), builder.sub(array.nitems, at)
+    place = cgutils.alloca_once_value(builder, builder.bitcast(start, vector.as_pointer()))
+    present = cgutils.alloca_once_value(builder, marks(-1))
+    # The last bytes are copied aside, so that nothing is read past the end.
+    with builder.if_then(builder.icmp_signed("<", left, marks(BLOCK)), likely=False):
+        left = builder.select(builder.icmp_signed("<", left, marks(0)), marks(0), left)
+        aside = cgutils.alloca_once_value(builder, vector(None))
+        cgutils.raw_memcpy(builder, aside, start, left, 1)
+        builder.store(aside, place)
+        builder.store(builder.not_(builder.shl(marks(-1), left)), present)
+    block, found = builder.load(builder.load(place), align=1), marks(0)
+    for ends in cgutils.unpack_tuple(builder, ranges):
+        low, high = map(everywhere, cgutils.unpack_tuple(builder, ends))
         inside = builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low))
-        found = builder.or_(found, builder.bitcast(inside, mask))
-    return builder.zext(builder.cttz(found, ir.IntType(1)(0)), at.type)
+        found = builder.or_(found, builder.bitcast(inside, marks))
+    return builder.and_(found, builder.load(present))
+
+
+def _lowest_mark(_context: Any, builder: Any, _types: Any, arguments: Any) -> Any:
+    from numba.core.cgutils import false_bit
+
+    return builder.cttz(arguments[0], false_bit)
+
+
+def _count_marks(_context: Any, builder: Any, _types: Any, arguments: Any) -> Any:
+    return builder.ctpop(arguments[0])
+
+
+marks_in: Any = _Instructions(lambda _, data, at, ranges: (_signature(data, at, ranges), _marks_in))
+lowest_mark: Any = _Instructions(lambda _, marks: (_signature(marks), _lowest_mark))
+count_marks: Any = _Instructions(lambda _, marks: (_signature(marks), _count_marks))

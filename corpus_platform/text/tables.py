@@ -1,7 +1,7 @@
 """One look-up per code point: its class, and its folded form for matching."""
 
 import functools
-import os
+import io
 import unicodedata
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_platform.core.compiled import U32
+from corpus_platform.core.files import write_atomically
 from corpus_platform.core.machine_code import cache_folder
 
 CODE_POINTS = 0x110000
@@ -46,9 +47,8 @@ def cached_table(name: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
     """A table that takes a second to derive from the Unicode database, kept on disk."""
     path = cache_folder() / f"{name}-{unicodedata.unidata_version}.npy"
     if not path.exists():
-        draft = path.with_suffix(f".{os.getpid()}.npy")
-        np.save(draft, make())
-        draft.replace(path)
+        np.save(content := io.BytesIO(), make())
+        write_atomically(path, content.getvalue())
     return np.asarray(np.load(path, mmap_mode="r"))
 
 
