@@ -38,13 +38,13 @@ class Verdicts:
     weights: F64
     confidence: F64
 
-    def set(self, row: int, weights: dict[str, float]) -> None:
-        self.weights[row] = 0
-        for name, weight in weights.items():
-            if name not in self.names:
-                self.names.append(name)
-                self.weights = np.pad(self.weights, ((0, 0), (0, 1)))
-            self.weights[row, self.names.index(name)] = weight
+    def replace(self, rows: dict[int, dict[str, float]]) -> None:
+        self.names += sorted({name for own in rows.values() for name in own} - {*self.names})
+        self.weights = np.pad(self.weights, ((0, 0), (0, len(self.names) - self.weights.shape[1])))
+        self.weights[list(rows)] = 0
+        for row, own in rows.items():
+            for name, weight in own.items():
+                self.weights[row, self.names.index(name)] = weight
 
 
 def identify(units: Units, stop_numbers: U8) -> Verdicts:
@@ -69,15 +69,17 @@ def identify(units: Units, stop_numbers: U8) -> Verdicts:
     weights[np.arange(len(units)), weights[:, :3].argmax(axis=1)] += letters[:, _TERMS]
     settled, unsure = weights.sum(axis=1), letters[:, _UNSURE] + letters[:, _UNSURE_OTHER_SCRIPT]
     verdicts = Verdicts(list(BY_SCRIPT), weights, _confidence(settled))
+    asked = {}
     for row in np.flatnonzero(unsure > _MIN_UNSURE_SHARE * (settled + unsure)).tolist():
         spans = stretches[stretch_offsets[row] : stretch_offsets[row + 1]]
         shares = _ask_cld2(_sample(units.points, spans))
-        found = {name: share * float(unsure[row]) for name, share in shares.items()}
-        found = found or {UNKNOWN: float(letters[row, _UNSURE_OTHER_SCRIPT])}
-        for name, weight in zip(BY_SCRIPT, weights[row].tolist(), strict=False):
-            found[name] = found.get(name, 0) + weight
-        verdicts.set(row, found)
+        found = {name: share * unsure.item(row) for name, share in shares.items()}
+        asked[row] = found = found or {UNKNOWN: letters.item(row, _UNSURE_OTHER_SCRIPT)}
+        for name, weight in zip(BY_SCRIPT, weights[row].tolist(), strict=True):
+            if weight:
+                found[name] = found.get(name, 0) + weight
         verdicts.confidence[row] = _confidence(sum(found.values()))
+    verdicts.replace(asked)
     # Code with no sentence in it is filed under English, with no confidence.
     only_code = (verdicts.weights.sum(axis=1) == 0) & (letters[:, _CODE] > 0)
     verdicts.weights[only_code, BY_SCRIPT.index("en")] = 1

@@ -59,6 +59,7 @@ def apply_model(units: Units, verdicts: Verdicts, model: Resource) -> None:
     """Replace the verdicts by the model's, from pieces spread evenly over each document."""
     cjk, letters = units.count(CJK_BITS), units.count(LETTER_BITS)
     settled = (cjk < _SHORT_CJK_CHARS) & (CJK_WEIGHT * cjk >= letters - cjk)
+    asked = {}
     for row in np.flatnonzero(~settled).tolist():
         text = units.texts[row].as_py().replace("\n", " ").replace("</s>", " ")
         pieces = min(_MAX_PIECES, -(-len(text) // _PIECE_CHARS))
@@ -73,6 +74,7 @@ def apply_model(units: Units, verdicts: Verdicts, model: Resource) -> None:
             for name, cast in votes.items()
         }
         if any(sure.values()):
-            verdicts.set(row, sure)
+            asked[row] = sure
             best = votes[max(sure, key=sure.__getitem__)]
             verdicts.confidence[row] = np.mean([chance for _, chance in best])
+    verdicts.replace(asked)

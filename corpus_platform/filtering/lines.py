@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from corpus_platform.core.arrays import text_buffers
 from corpus_platform.core.compiled import I64, U8, U32, U64, WRITABLE, I64Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.filtering.words import Measures, ratio
-from corpus_platform.text.scanning import first_in
+from corpus_platform.text.scanning import BLOCK, count_marks, first_in, marks_below, marks_in
 from corpus_platform.text.tables import (
+    CLASSES,
     DIGIT,
     FULL_STOP,
     HAN,
@@ -33,11 +35,13 @@ MAX_REMEMBERED = 1 << 22
     _BULLET_LINES, _ELLIPSIS_LINES, _PROSE_CHARS, _PROSE_SENTENCES,
     _PARAGRAPHS, _REPEATED_PARAGRAPHS, _REPEATED_PARAGRAPH_CHARS,
     _SENTENCES, _SHORT_SENTENCES, _REPEATED_SENTENCES,
-    _HASHES, _ELLIPSES, _BRACES, _COLUMNS,
-) = range(20)  # fmt: skip
+    _ELLIPSES, _COLUMNS,
+) = range(18)  # fmt: skip
 _BULLETS = tuple(map(ord, "•●◦▪■□◆◇‣·・-*–►▶★☆※"))
 _DOT, _ELLIPSIS = ord("."), ord("…")
 _BREAKS = ((NEWLINE, NEWLINE), (FULL_STOP, FULL_STOP))
+_WIDE, _IN_UNITS = ((HAN, CLASSES),), ((DIGIT, CLASSES),)
+_HALF, _ODD = np.uint64(32), np.uint64(0xC2B2AE3D27D4EB4F)
 _LINE, _PARAGRAPH, _SENTENCE = np.uint64(1), np.uint64(2), np.uint64(3)
 
 
@@ -52,8 +56,8 @@ def measure_lines(units: Units) -> Measures:
         "lines": lines,
         "paragraphs": counts[_PARAGRAPHS],
         "sentences": sentences,
-        "curly_brackets": counts[_BRACES],
-        "hash_ratio": ratio(counts[_HASHES], words),
+        "curly_brackets": _count_byte(*text_buffers(units.texts), ord("{")),
+        "hash_ratio": ratio(_count_byte(*text_buffers(units.texts), ord("#")), words),
         "ellipsis_ratio": ratio(counts[_ELLIPSES], words),
         "short_line_ratio": ratio(counts[_SHORT_LINES], lines),
         "punctuated_line_ratio": ratio(counts[_PUNCTUATED_LINES], lines),
@@ -73,6 +77,16 @@ def measure_lines(units: Units) -> Measures:
 
 
 @kernel
+def _count_byte(data: U8, offsets: I64, byte: int) -> I64:
+    counts = np.zeros(len(offsets) - 1, np.int64)
+    for doc in range(len(counts)):
+        for block in range(offsets[doc], offsets[doc + 1], BLOCK):
+            own = marks_below(offsets[doc + 1] - block)
+            counts[doc] += count_marks(marks_in(data, block, ((byte, byte),)) & own)
+    return counts
+
+
+@kernel
 def _count_lines(
     points: U32, classes: U8, offsets: I64, most_entries: I64, room: Annotated[U64, WRITABLE]
 ) -> I64Matrix:
@@ -89,11 +103,6 @@ def _count_lines(
 
 @subroutine
 def _count_document(points: U32, classes: U8, seen: Any, counts: Any) -> None:
-    hashes = braces = np.uint32(0)
-    for at in range(len(points)):
-        hashes = np.uint32(hashes + (points[at] == ord("#")))
-        braces = np.uint32(braces + (points[at] == ord("{")))
-    counts[_HASHES], counts[_BRACES] = hashes, braces
     paragraph, paragraph_chars, start, unfinished = _PARAGRAPH, 0, 0, 0
     while start <= len(points):
         while start < len(points) and classes[start] == SPACE:
@@ -104,7 +113,7 @@ def _count_document(points: U32, classes: U8, seen: Any, counts: Any) -> None:
         )
         unfinished *= width >= _WRAPPED_LINE_WIDTH
         if end > start:
-            _count_line(points[start:end], classes[start:end], width, counts)
+            _count_line(points, classes, start, end, width, counts)
             repeated = _was_seen(seen, line)
             counts[_REPEATED_LINES] += repeated
             counts[_REPEATED_LINE_CHARS] += repeated * (end - start)
@@ -132,13 +141,14 @@ def _read_line(
                 break
             at += 1
             is_ended = _ends_sentence(points, classes, at, counts)
-        sentence, width, content, clauses = _read_sentence(points, classes, start, at)
+        sentence, end = _hash_of(points, start, at), at
+        width, content = _width_of(classes, start, at)
         if is_ended:
-            stopped = not _trails_off(points[:at])
+            stopped = not _trails_off(points, at)
             while at < len(points) and classes[at] == SPACE:
                 at += 1
         # Informal Chinese joins clauses with commas, and often leaves out the last stop.
-        stopped |= clauses > 1
+        stopped = stopped or _count_commas(points, start, end) > 1
         if stopped and width + unfinished >= PROSE_SENTENCE_WIDTH:
             counts[_PROSE_SENTENCES] += 1
             counts[_PROSE_CHARS] += at - start + unfinished
@@ -152,15 +162,41 @@ def _read_line(
 
 
 @subroutine
-def _read_sentence(points: U32, classes: U8, start: int, end: int) -> tuple[Any, int, bool, int]:
-    """Its hash, its width, whether it holds a letter or a digit, and its Chinese commas."""
-    sentence, wide, highest, clauses = _SENTENCE, 0, 0, 0
+def _count_commas(points: U32, start: int, end: int) -> int:
+    """In 32 bits, so that eight characters are compared at once."""
+    count = np.uint32(0)
     for at in range(np.uint64(start), np.uint64(end)):
-        sentence = sentence * np.uint64(33) + np.uint64(points[at])
-        wide += classes[at] >= HAN
-        highest = max(highest, classes[at])
-        clauses += points[at] == ord("，")
-    return sentence, end - start + 2 * wide, highest >= DIGIT, clauses
+        count = np.uint32(count + (points[at] == np.uint32(ord("，"))))
+    return int(count)
+
+
+@subroutine
+def _hash_of(points: U32, start: int, end: int) -> Any:
+    """Four characters a step. The last step repeats the last character where it has too few."""
+    state = _SENTENCE + np.uint64(end - start << 2)
+    while start + 4 < end:
+        state = _mixed(state, points, start, start + 1, start + 2, start + 3)
+        start += 4
+    last = end - 1
+    return _mixed(state, points, start, min(start + 1, last), min(start + 2, last), last)
+
+
+@subroutine
+def _mixed(state: Any, points: U32, first: int, second: int, third: int, fourth: int) -> Any:
+    low = np.uint64(points[np.uint64(first)]) | np.uint64(points[np.uint64(second)]) << _HALF
+    high = np.uint64(points[np.uint64(third)]) | np.uint64(points[np.uint64(fourth)]) << _HALF
+    return (state * GOLDEN ^ state >> _HALF) + low * _ODD + high
+
+
+@subroutine
+def _width_of(classes: U8, start: int, end: int) -> tuple[int, bool]:
+    """And whether it holds a letter or a digit."""
+    wide = content = 0
+    for block in range(start, end, BLOCK):
+        own = marks_below(end - block)
+        wide += count_marks(marks_in(classes, block, _WIDE) & own)
+        content |= marks_in(classes, block, _IN_UNITS) & own
+    return end - start + 2 * wide, content != 0
 
 
 @subroutine
@@ -169,27 +205,27 @@ def _ends_sentence(points: U32, classes: U8, after: int, counts: Any) -> bool:
     following = classes[after] if after < len(points) else NEWLINE
     if following == FULL_STOP:
         return False
-    counts[_ELLIPSES] += _trails_off(points[:after])
+    counts[_ELLIPSES] += _trails_off(points, after)
     return bool(points[after - 1] > 127 or not DIGIT <= following < HAN)
 
 
 @subroutine
-def _trails_off(points: U32) -> bool:
-    dots = len(points) > 2 and points[-1] == points[-2] == points[-3] == _DOT
-    return bool(dots or points[-1] == _ELLIPSIS)
+def _trails_off(points: U32, end: int) -> bool:
+    dots = end > 2 and points[end - 1] == points[end - 2] == points[end - 3] == _DOT
+    return bool(dots or points[end - 1] == _ELLIPSIS)
 
 
 @subroutine
-def _count_line(points: U32, classes: U8, width: int, counts: Any) -> None:
+def _count_line(points: U32, classes: U8, start: int, end: int, width: int, counts: Any) -> None:
     # A closing quote or bracket may follow the stop.
-    last = len(points) - 1 - (len(points) > 1 and classes[-1] == PUNCTUATION)
-    punctuated = classes[last] == FULL_STOP or points[-1] in (ord('"'), ord("”"), ord("；"))
+    last = end - 1 - ((end - start > 1) & (classes[end - 1] == PUNCTUATION))
+    punctuated = classes[last] == FULL_STOP or points[end - 1] in (ord('"'), ord("”"), ord("；"))
     counts[_LINES] += 1
-    counts[_LINE_CHARS] += len(points)
+    counts[_LINE_CHARS] += end - start
     counts[_SHORT_LINES] += width <= SHORT_LINE_WIDTH
     counts[_PUNCTUATED_LINES] += punctuated
-    counts[_BULLET_LINES] += points[0] in _BULLETS
-    counts[_ELLIPSIS_LINES] += _trails_off(points)
+    counts[_BULLET_LINES] += points[start] in _BULLETS
+    counts[_ELLIPSIS_LINES] += _trails_off(points, end)
 
 
 @subroutine

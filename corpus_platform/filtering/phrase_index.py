@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from corpus_platform.core.compiled import I64, U64, I64Matrix, kernel
+from corpus_platform.core.compiled import I64, U64, I64Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.text.units import Units, split_units
 
@@ -62,10 +62,8 @@ def _find(hashes: U64, offsets: I64, openings: U64, keys: U64, numbers: I64) -> 
     mask = len(keys) - 1
     for doc in range(len(offsets) - 1):
         text = hashes[offsets[doc] : offsets[doc + 1]]
-        for start in range(len(text)):
-            second = text[np.uint64(min(start + 1, len(text) - 1))] >> _SECOND_SHIFT
-            if not openings[text[start] >> _OPENING_SHIFT] >> second & np.uint64(1):
-                continue
+        start = _next_opening(text, 0, openings)
+        while start < len(text):
             key = GOLDEN
             for at in range(start, len(text)):
                 key = scramble(key ^ text[at])
@@ -76,4 +74,16 @@ def _find(hashes: U64, offsets: I64, openings: U64, keys: U64, numbers: I64) -> 
                     break
                 if numbers[slot] >= 0:
                     found.append((doc, numbers[slot]))
+            start = _next_opening(text, start + 1, openings)
     return np.asarray(found)[1:]
+
+
+@subroutine
+def _next_opening(text: U64, start: int, openings: U64) -> int:
+    """Where a phrase may start, as the last unit always may."""
+    while start + 1 < len(text):
+        first, second = text[np.uint64(start)], text[np.uint64(start + 1)]
+        if openings[first >> _OPENING_SHIFT] >> (second >> _SECOND_SHIFT) & np.uint64(1):
+            break
+        start += 1
+    return start

@@ -1,17 +1,12 @@
 """Signals from stock phrases: C4's placeholders and notices, and their Chinese equals."""
 
-import functools
-
 import numpy as np
-import pyarrow as pa
 
-from corpus_platform.core.arrays import TEXT
 from corpus_platform.core.compiled import I64
-from corpus_platform.filtering.phrase_index import PhraseIndex
 from corpus_platform.filtering.words import Measures, ratio
 from corpus_platform.text.units import Units
 
-_PHRASES = {
+_LISTS = {
     "lorem_ipsum": "lorem ipsum",
     "javascript_mentions": "javascript",
     "policy_notices": """terms of use, terms of service, privacy policy, cookie policy,
@@ -27,21 +22,15 @@ _PHRASES = {
         友情链接, 当前位置, 立即购买, 分享到, 相关推荐, 发表评论,
         點擊查看, 閱讀全文, 返回首頁, 上一頁, 下一頁, 聯絡我們, 關於我們, 網站地圖""",
 }
+PHRASES = [phrase for own in _LISTS.values() for phrase in own.split(",")]
+_COLUMNS = np.repeat(np.arange(len(_LISTS)), [own.count(",") + 1 for own in _LISTS.values()])
 
 
-def measure_phrases(units: Units) -> Measures:
-    index, columns = _index()
-    docs, phrases = index.find(units)
+def measure_phrases(units: Units, docs: I64, phrases: I64) -> Measures:
+    """From each match's document and place in `PHRASES`."""
     found: Measures = {
-        name: np.bincount(docs[columns[phrases] == column], minlength=len(units))
-        for column, name in enumerate(_PHRASES)
+        name: np.bincount(docs[_COLUMNS[phrases] == column], minlength=len(units))
+        for column, name in enumerate(_LISTS)
     }
     stock = found["policy_notices"] + found["navigation_phrases"]
     return found | {"boilerplate_ratio": ratio(stock, np.diff(units.offsets))}
-
-
-@functools.cache
-def _index() -> tuple[PhraseIndex, I64]:
-    lists = [phrases.split(",") for phrases in _PHRASES.values()]
-    phrases = pa.array([phrase for own in lists for phrase in own], TEXT)
-    return PhraseIndex.of(phrases), np.repeat(np.arange(len(lists)), list(map(len, lists)))

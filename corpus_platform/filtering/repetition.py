@@ -7,6 +7,7 @@ import numpy as np
 from corpus_platform.core.compiled import I32, I64, U8, U32, U64, I64Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN
 from corpus_platform.filtering.words import Measures, ratio
+from corpus_platform.text.scanning import first_in
 from corpus_platform.text.tables import NEWLINE
 from corpus_platform.text.units import Units
 
@@ -19,6 +20,7 @@ MAX_UNITS = 1 << 22
 # A sparse table has few collisions, which pays while it fits the first cache.
 _CACHED_SLOTS = 1 << 14
 _FREE = 2**31 - 1
+_ECHO = ((1, 1),)
 
 
 def measure_repetition(units: Units) -> Measures:
@@ -55,9 +57,9 @@ def _repeated_grams(hashes: U64, starts: I32, ends: I32, offsets: I64) -> I64Mat
         total = chars_before[0] = 0
         for unit in range(len(words)):
             total += last_chars[unit] - first_chars[unit]
-            chars_before[unit + 1], places[unit], grams[unit] = total, unit, words[unit]
+            chars_before[unit + 1] = total
         covered[doc, 1] = total
-        count = len(words) - 1
+        count = _sift_pairs(words, slots.view(np.uint8), firsts, places, grams)
         for n in range(2, LONGEST_GRAM + 1):
             if count < 2:
                 break
@@ -68,6 +70,26 @@ def _repeated_grams(hashes: U64, starts: I32, ends: I32, offsets: I64) -> I64Mat
                 covered[doc, n] = _repeat_chars(places[:count], firsts, chars_before, n)
             count = _keep_extendable(places[:count], grams, firsts, tallies)
     return covered
+
+
+@subroutine
+def _sift_pairs(words: U64, hits: Any, slots: Any, places: Any, grams: Any) -> int:
+    """Keep the places of pairs that share their slot. Most pairs are alone, and so occur once."""
+    pairs, bits = len(words) - 1, 2
+    while 1 << bits < max(4 * pairs, min(32 * pairs, 2 * _CACHED_SLOTS)):
+        bits += 1
+    for free in range(1 << bits):
+        hits[free] = 0
+    seconds = words[1:]
+    for place in range(pairs):
+        slots[place] = (words[place] ^ seconds[place] << np.uint64(1)) >> np.uint64(64 - bits)
+    for place in range(pairs):
+        hits[np.uint32(slots[place])] = hits[np.uint32(slots[place])] << 1 | 1
+    kept = 0
+    for place in range(pairs):
+        places[np.uint64(kept)], grams[np.uint64(kept)] = place, words[place]
+        kept += hits[np.uint32(slots[place])] > 1
+    return kept
 
 
 @subroutine
@@ -134,10 +156,16 @@ def _keep_extendable(places: Any, grams: Any, firsts: I32, tallies: I32) -> int:
 def _runs(points: U32, classes: U8, offsets: I64) -> I64Matrix:
     """Per document, the characters in runs and the longest run. Runs of blanks are layout."""
     found = np.zeros((len(offsets) - 1, 2), np.int64)
+    echoes = np.empty(len(points), np.uint8)
     for doc in range(len(found)):
         text, kinds = points[offsets[doc] : offsets[doc + 1]], classes[offsets[doc] :]
         at = counted_to = 0
+        own_echoes = echoes[: _mark_echoes(text, echoes)]
         while at + 6 <= len(text):
+            echo = first_in(own_echoes, max(at - 5, 0), _ECHO)
+            if echo == len(own_echoes):
+                break
+            at += max(echo - at + 2, 0) // 3 * 3
             # A run holds an aligned window of six in which two characters recur at its period.
             end = at
             for period in range(1, 5):
@@ -155,6 +183,20 @@ def _runs(points: U32, classes: U8, offsets: I64) -> I64Matrix:
                         break
             at = max(at + 3, end)
     return found
+
+
+@subroutine
+def _mark_echoes(text: U32, echoes: Any) -> int:
+    """Mark where four characters recur three or four later, as they do all along any run."""
+    count = max(len(text) - MIN_RUN + 1, 0)
+    for at in range(count):
+        by_three = by_four = np.uint32(0)
+        for place in range(4):
+            point = text[np.uint64(at + place)]
+            by_three |= point ^ text[np.uint64(at + place + 3)]
+            by_four |= point ^ text[np.uint64(at + place + 4)]
+        echoes[at] = min(by_three, by_four) == 0
+    return count
 
 
 @subroutine

@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from corpus_platform.core.settings import Count, Label, Number, Settings, Share
 
+_SPELLINGS = {"chinese": "zh", "中文": "zh", "english": "en", "英文": "en", "nb": "no", "tl": "tl"}
+
 
 class Bounds(Settings):
     """Both ends are inclusive. `null` lifts an end that the defaults set."""
@@ -39,8 +41,6 @@ def language_code(value: Any) -> str:
         raise ValueError(f"`{value}` is not a language code such as zh, en or ja")
     return langcodes.standardize_tag(text, macro=True)
 
-
-_SPELLINGS = {"chinese": "zh", "中文": "zh", "english": "en", "英文": "en", "nb": "no", "tl": "tl"}
 
 # Only the ends that the recipe gives, so that the others keep their defaults.
 Ends = Annotated[dict[str, float | None], BeforeValidator(_given_ends)]

@@ -1,18 +1,13 @@
 """Signals for gambling, adult and SEO spam. They score selling it, not writing about it."""
 
-import functools
-
 import numpy as np
-import pyarrow as pa
 
-from corpus_platform.core.arrays import TEXT
-from corpus_platform.core.compiled import I64, Bools
-from corpus_platform.filtering.phrase_index import PhraseIndex
+from corpus_platform.core.compiled import I64
 from corpus_platform.filtering.words import Measures
 from corpus_platform.text.units import Units
 
 # For each signal: phrases of the trade's own pitch, then words that reports on it share.
-_TERMS = {
+_LISTS = {
     "gambling_score": (
         """no deposit bonus, deposit bonus, welcome bonus, casino bonus, casino bonuses, free spins,
         wagering requirements, best online casino, best online casinos, real money slots,
@@ -59,38 +54,29 @@ _TERMS = {
         白癜风, 牛皮癣, 哪家医院, 最好的医院""",
     ),
 }
+_OWN_TERMS = [own.split(",") for lists in _LISTS.values() for own in lists]
+TERMS = [term for own in _OWN_TERMS for term in own]
+_LIST_NUMBERS = np.repeat(np.arange(len(_OWN_TERMS)), list(map(len, _OWN_TERMS)))
+_COLUMNS, _IS_PITCH = _LIST_NUMBERS // 2, _LIST_NUMBERS % 2 == 0
 _PITCH_WEIGHT, _USES_COUNTED, _SHORT_TEXT_UNITS = 3, 3, 400
 
 
-def measure_spam(units: Units) -> Measures:
-    """Three uses of a term at most, over the root of the length. One term alone scores 0."""
-    index, columns, is_pitch = _index()
-    docs, terms = index.find(units)
-    pairs, uses = np.unique(docs * len(columns) + terms, return_counts=True)
-    docs, terms = np.divmod(pairs, len(columns))
+def measure_spam(units: Units, docs: I64, terms: I64) -> Measures:
+    """From each match's document and place in `TERMS`.
+
+    Three uses of a term count at most, over the root of the length. One term alone scores 0.
+    """
+    pairs, uses = np.unique(docs * len(TERMS) + terms, return_counts=True)
+    docs, terms = np.divmod(pairs, len(TERMS))
 
     def total(values: I64 | None) -> np.ndarray:
-        sums = np.bincount(columns[terms] * len(units) + docs, values, len(_TERMS) * len(units))
-        return sums.reshape(len(_TERMS), len(units))
+        sums = np.bincount(_COLUMNS[terms] * len(units) + docs, values, len(_LISTS) * len(units))
+        return sums.reshape(len(_LISTS), len(units))
 
     counted = np.minimum(uses, _USES_COUNTED)
-    pitch = _PITCH_WEIGHT * total(counted * is_pitch[terms])
+    pitch = _PITCH_WEIGHT * total(counted * _IS_PITCH[terms])
     # However much a report says of the subject, that alone never makes it spam.
-    points = pitch + np.minimum(total(counted * ~is_pitch[terms]), pitch)
+    points = pitch + np.minimum(total(counted * ~_IS_PITCH[terms]), pitch)
     counts = total(None) >= 2
     length = np.sqrt(np.maximum(np.diff(units.offsets) / _SHORT_TEXT_UNITS, 1))
-    return dict(zip(_TERMS, (points * counts / length).astype(np.float32), strict=True))
-
-
-@functools.cache
-def _index() -> tuple[PhraseIndex, I64, Bools]:
-    terms, columns, is_pitch = zip(
-        *(
-            (term, column, own is lists[0])
-            for column, lists in enumerate(_TERMS.values())
-            for own in lists
-            for term in own.split(",")
-        ),
-        strict=True,
-    )
-    return PhraseIndex.of(pa.array(terms, TEXT)), np.array(columns), np.array(is_pitch)
+    return dict(zip(_LISTS, (points * counts / length).astype(np.float32), strict=True))

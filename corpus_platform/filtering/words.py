@@ -22,9 +22,7 @@ Measures = dict[str, NDArray[Any]]
 
 def ratio(part: NDArray[Any], total: NDArray[Any]) -> NDArray[np.float32]:
     """NaN, which is stored as null, where the total is zero."""
-    quotient: NDArray[np.float64] = np.divide(
-        part, total, out=np.full(len(part), np.nan), where=total > 0
-    )
+    quotient: NDArray[np.float64] = part / np.where(total > 0, total, np.nan)
     return quotient.astype(np.float32)
 
 

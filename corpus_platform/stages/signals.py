@@ -68,9 +68,10 @@ def measure_shard(
         units = split_units(batch)
         signals.append(pa.table(measure(units, language_model)))
         fingerprints.append(dedup.take(units))
-    out.write_table(SIGNALS, pa.concat_tables(signals).combine_chunks())
+    table = pa.concat_tables(signals).combine_chunks()
+    out.write_table(SIGNALS, table)
     write_fingerprints(out, fingerprints)
-    languages = Counter(pa.concat_tables(signals)["language"].to_pylist())
+    languages = Counter(table["language"].to_pylist())
     return {"documents": text.rows, "languages": dict(sorted(languages.items()))}
 
 

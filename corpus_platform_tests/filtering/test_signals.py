@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from corpus_platform.filtering.catalog import SIGNALS
 from corpus_platform.filtering.lines import MAX_REMEMBERED
+from corpus_platform.filtering.phrases import PHRASES
 from corpus_platform.filtering.signals import measure
-from corpus_platform.text.units import split_units
+from corpus_platform.filtering.spam import TERMS
+from corpus_platform.text.units import split_units, unit_hashes
 
 
 def signals(*texts):
@@ -81,20 +83,47 @@ def test_words_and_phrases_agree_with_plain_python(parts):
 
 
 @given(
-    st.integers(0, 7),
+    st.integers(0, 150),
     st.sampled_from(["哈", "ab", "abc", "abcd"]),
     st.integers(1, 12),
     st.integers(0, 4),
 )
 def test_a_run_is_found_wherever_it_starts(before, fragment, repeats, after):
     run = fragment * repeats
-    [found] = signals("1234567"[:before] + run + "wxyz"[:after])
+    [found] = signals("".join(map(chr, range(0x400, 0x400 + before))) + run + "wxyz"[:after])
     assert found["longest_run"] == (len(run) if len(run) >= 8 and repeats >= 3 else 0)
 
 
 @given(st.lists(st.text(), max_size=6))
 def test_a_document_measures_the_same_alone_and_in_a_batch(texts):
     assert signals(*texts) == [signals(text)[0] for text in texts]
+
+
+def test_short_lines_of_nearby_characters_are_told_apart():
+    lines = [
+        chr(0x4E00 + first) + chr(0x4E00 + second) for first in range(4) for second in range(99)
+    ]
+    [found] = signals("\n".join(lines))
+    assert found["duplicate_line_ratio"] == found["duplicate_sentence_ratio"] == 0
+
+
+@given(st.lists(st.text("a中#{，", min_size=1, max_size=150), min_size=1, max_size=4))
+def test_widths_and_signs_agree_with_plain_python(lines):
+    found = signals("#{", text := "\n".join(lines * 2), "#{")[1]
+    widths = [len(line) + 2 * line.count("中") for line in lines]
+    prose = [
+        width >= 40 and line.count("，") > 1 for width, line in zip(widths, lines, strict=True)
+    ]
+    assert found["short_line_ratio"] == share(sum(width <= 30 for width in widths), len(lines))
+    assert found["duplicate_line_ratio"] == share(2 * len(lines) - len(set(lines)), 2 * len(lines))
+    assert found["curly_brackets"] == text.count("{")
+    assert found["hash_ratio"] == share(text.count("#"), found["words"])
+    assert found["prose_sentences"] >= 2 * sum(prose)
+
+
+def test_no_phrase_is_listed_twice_since_the_lists_share_an_index():
+    phrases = [unit_hashes(phrase).tobytes() for phrase in (*PHRASES, *TERMS)]
+    assert len(set(phrases)) == len(phrases)
 
 
 def test_chinese_punctuation_is_not_special_and_decimals_end_no_sentence():
