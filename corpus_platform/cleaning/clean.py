@@ -5,7 +5,7 @@ import string
 import unicodedata
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -72,9 +72,14 @@ def clean(texts: pa.Array, settings: CleaningSettings, *, all_code: bool) -> Cle
         return Cleaned(cleaned, changes, is_code)
     # Last, because removing a character can leave its neighbours free to compose.
     unstable = suspected(tidy.NOT_NFC if settings.unicode == "NFC" else tidy.NOT_NFKC)
-    normalise = partial(unicodedata.normalize, settings.unicode)
+    normalise = partial(_normalised, settings.unicode)
     rows, normalised = _apply(cleaned, changes, (Change.UNICODE, unstable, normalise))
     return Cleaned(replace_rows(cleaned, rows, normalised), changes, is_code)
+
+
+def _normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """By line, because one doubtful character sends all that is given down a slow path."""
+    return "\n".join([unicodedata.normalize(form, line) for line in text.split("\n")])
 
 
 def _apply(texts: pa.Array, changes: I64, *edits: Edit) -> tuple[list[int], pa.Array]:

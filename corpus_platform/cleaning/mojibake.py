@@ -7,7 +7,8 @@ import re
 _GBK_AS_LATIN = re.compile(
     r"[\xa1-\xf7](?<![\xa1-\xfeA-Za-z].)[\xa1-\xfe](?:[\xa1-\xf7][\xa1-\xfe])*+(?![\xa1-\xfe])"
 )
-_NON_ASCII_RUN = re.compile(r"[^\x00-\x7f]+")
+# The middle of a long run of ASCII, which tells ftfy nothing and takes most of its time.
+_PLAIN_MIDDLE = re.compile(r"([ -~]{12})([ -~]+)(?=[ -~]{12})")
 _CHINESE = re.compile(r"[\u4e00-\u9fff\u3000-\u303f\uff00-\uffef\u2010-\u2027]+")
 _MIN_CHARACTERS = 4
 _TAIL = r"[\x80-\xbf\u0152-\u02dc\u2013-\u2122]"
@@ -34,27 +35,38 @@ def gbk_misreadings() -> frozenset[str]:
 
 
 @functools.cache
-def _gbk_misreading() -> re.Pattern[str]:
-    return re.compile(f"[{''.join(gbk_misreadings())}]")
+def _run_read_as_gbk() -> re.Pattern[str]:
+    """A whole run of characters beyond ASCII, which opens with a misreading."""
+    return re.compile(rf"[{''.join(gbk_misreadings())}](?<![^\x00-\x7f].)[^\x00-\x7f]*")
 
 
 def repair(text: str) -> str:
-    return "\n".join(line if line.isascii() else _repair_line(line) for line in text.split("\n"))
+    lines = _run_read_as_gbk().sub(_from_utf8_as_gbk, text).split("\n")
+    return "\n".join(line if line.isascii() else _repair_line(line) for line in lines)
 
 
 def _repair_line(line: str) -> str:
-    if _gbk_misreading().search(line):
-        line = _NON_ASCII_RUN.sub(_from_utf8_as_gbk, line)
     if not _ANY_MISREADING.search(line):
         return line
     if _SUSPECT.search(line):
-        import ftfy
-
-        line = ftfy.fix_encoding(line)
+        line = _by_ftfy(line)
     runs = _GBK_AS_LATIN.findall(line)
     if any(_is_common_chinese(run) for run in runs):
         line = _GBK_AS_LATIN.sub(lambda run: _read_as_gbk(run[0]), line)
     return line
+
+
+def _by_ftfy(line: str) -> str:
+    import ftfy
+
+    middles = list[str]()
+
+    def set_aside(run: re.Match[str]) -> str:
+        middles.append(run[2])
+        return f"{run[1]}\n"
+
+    parts = ftfy.fix_encoding(_PLAIN_MIDDLE.sub(set_aside, line)).split("\n")
+    return "".join(map(str.__add__, parts, [*middles, ""]))
 
 
 def _from_utf8_as_gbk(run: re.Match[str]) -> str:

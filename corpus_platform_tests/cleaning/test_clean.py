@@ -1,11 +1,13 @@
 import re
 import unicodedata
 
+import ftfy
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpus_platform.cleaning import mojibake
 from corpus_platform.cleaning.clean import clean
 from corpus_platform.cleaning.settings import Change, CleaningSettings
 
@@ -59,6 +61,14 @@ def test_good_text_code_and_mathematics_stay(text):
 )
 def test_dirt_goes(dirty, right):
     assert cleaned(dirty) == right
+
+
+@given(
+    st.lists(st.sampled_from(["Ã©", "â€™", "Ã ", "é", "中", "x", "plain words " * 3]), max_size=9)
+)
+def test_mojibake_among_long_plain_runs_is_repaired_as_ftfy_would(parts):
+    line = "itâ€™s" + "".join(parts)
+    assert mojibake.repair(line) == ftfy.fix_encoding(line)
 
 
 def test_declared_code_loses_only_carriage_returns_and_invisible_characters():

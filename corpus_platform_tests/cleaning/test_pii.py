@@ -157,9 +157,8 @@ def test_pathological_text_passes_unchanged(text):
     assert masked(text) == [text]
 
 
-PIECES = st.sampled_from(
-    [*'1380@.-+ ()：\n\\"号路是１🙂', "13812345678", "li@example.com", "微信", "qq", "pwd=", " St"]
-)
+WORDS = ["13812345678", "li@example.com", "微信", "qq", "WeChat", "wechaT", "pwd=", " St"]
+PIECES = st.sampled_from([*'1380@.-+ ()：\n\\"号路是１🙂Q', *WORDS])
 TEXTS = st.lists(PIECES, max_size=25).map("".join)
 
 
@@ -177,18 +176,24 @@ def test_the_compiled_scan_agrees_with_its_plain_twin(texts):
         int(offsets[row]) + at + len(word)
         for row, text in enumerate(texts)
         for at in range(len(text.encode()))
-        for word in (b"qq", "微信".encode())
-        if text.encode().startswith(word, at)
+        for word in (b"qq", b"wechat", "微信".encode())
+        if text.encode().lower().startswith(word, at)
     ]
     assert found.ends[found.kinds == anchors.HANDLE].tolist() == sorted(ends)
 
 
 def fields(**values):
-    names = ("title", "problem", "url", "source_id", "metadata")
+    names = ("title", "problem", "url", "source_id", "date", "metadata")
     table = pa.table({name: pa.array([values.get(name), None], pa.string()) for name in names})
     first, second = mask_fields(table, Finder()).to_pylist()
     assert set(second.values()) == {None}
     return first
+
+
+def test_a_date_that_stayed_as_written_is_masked():
+    assert fields(date="Monday, by li@example.com")["date"] == "Monday, by <EMAIL>"
+    for date in ("2024-05-31 10:00:00.123456+08:00", "01/02/2024 10:30", "1717149600000000"):
+        assert fields(date=date)["date"] == date
 
 
 def test_urls_titles_and_ids_are_masked():

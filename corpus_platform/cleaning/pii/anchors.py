@@ -2,11 +2,12 @@
 
 import functools
 import string
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from corpus_platform.core.compiled import I64, U8, U64, I64Matrix, kernel, subroutine
+from corpus_platform.core.compiled import I64, U8, U32, U64, I64Matrix, kernel, subroutine
 from corpus_platform.text.utf8 import decode_at
 
 # What an anchor may be.
@@ -47,18 +48,15 @@ STREET_WORDS = (
 VAGUE_STREET_WORDS = """st drive dr court ct place pl way square sq circle cir highway hwy
     trail plaza close gardens grove alley loop pike broadway""".split()
 LOWER_CASE_STREET_WORDS = ["street", "avenue", "boulevard", "blvd", "ave"]
-_GATE_BITS = 16
-_GATE_FACTOR = np.uint32(0x9E3779B1 << 8 & 0xFFFFFFFF)  # Shifts out all but the last three bytes.
-_GATE_SHIFT = np.uint32(32 - _GATE_BITS)
+_ANY_BYTE = 0xFFFFFFFF
 _FOLDED = np.frombuffer(bytes(range(256)).lower(), np.uint8).astype(np.uint64)
-_DIGIT, _LETTER, _HEX, _STOP = 1, 2, 4, 8
+_DIGIT, _LETTER, _HEX = 1, 2, 4
 _WORD = _DIGIT | _LETTER
 _TRAITS = np.zeros(256, np.uint8)
-_TRAITS[list(string.digits.encode())] |= _DIGIT | _STOP
+_TRAITS[list(string.digits.encode())] |= _DIGIT
 _TRAITS[list(string.ascii_letters.encode())] |= _LETTER
 _TRAITS[list(string.hexdigits.encode())] |= _HEX
-_TRAITS[list(b"@#")] |= _STOP
-_STOPS = _TRAITS & _STOP
+_STOPS = f"{string.digits}@#".encode()
 
 
 class Anchors(NamedTuple):
@@ -78,12 +76,13 @@ def find_anchors(data: U8, offsets: I64) -> Anchors:
 
 
 @functools.cache
-def _tables() -> tuple[U8, U64, U64, U64, U64, U64]:
+def _tables() -> tuple[U32, I64, U64, U64, U64, U64, U64]:
     words = [
         (word.replace("~", " ").encode()[-8:], kind)
         for kind, listed in _KEYWORDS.items()
         for word in listed.split()
     ]
+    words.sort(key=lambda pair: pair[0][-1])
     named = [*STREET_WORDS, *VAGUE_STREET_WORDS, "apt", "suite"]
     streets = {*map(str.title, named + FRENCH_STREET_WORDS), *LOWER_CASE_STREET_WORDS}
     streets |= set(FRENCH_STREET_WORDS)
@@ -91,6 +90,7 @@ def _tables() -> tuple[U8, U64, U64, U64, U64, U64]:
     before += ["PO AA", "PO AE", "PO AP"]
     return (
         _gate([word for word, _ in words]),
+        np.searchsorted([word[-1] for word, _ in words], np.arange(257)),
         np.array([int.from_bytes(word) for word, _ in words], np.uint64),
         np.array([(1 << 8 * len(word)) - 1 for word, _ in words], np.uint64),
         np.array([kind for _, kind in words], np.uint64),
@@ -99,23 +99,23 @@ def _tables() -> tuple[U8, U64, U64, U64, U64, U64]:
     )
 
 
-def _gate(words: list[bytes]) -> U8:
-    """Passes the last three bytes of each word, and a few others."""
-    endings = [
-        int.from_bytes((bytes([byte]) + word)[-3:])
-        for word in words
-        for byte in range(256 if len(word) < 3 else 1)
-    ]
-    gate = np.zeros(1 << _GATE_BITS, np.uint8)
-    gate[np.array(endings, np.uint32) * _GATE_FACTOR >> _GATE_SHIFT] = 1
-    return gate
+def _gate(words: list[bytes]) -> U32:
+    """By the last two bytes of a word or a stop, a bit for the low five of the byte before them."""
+    gate = np.zeros((256, 256), np.uint32)
+    gate[list(_STOPS)] = _ANY_BYTE
+    for word in words:
+        before = 1 << (word[-3] & 31) if len(word) > 2 else _ANY_BYTE
+        for last, last_but_one in product(*zip(word[:-3:-1], word.upper()[:-3:-1], strict=True)):
+            gate[last, last_but_one] |= before
+    return gate.ravel()
 
 
 @kernel
 def _scan(
     data: U8,
     offsets: I64,
-    gate: U8,
+    gate: U32,
+    by_last_byte: I64,
     words: U64,
     masks: U64,
     kinds: U64,
@@ -127,15 +127,17 @@ def _scan(
     for doc in range(len(clock_times)):
         base = offsets[doc]
         text = data[base : offsets[doc + 1]]
-        recent, at, number_end = np.uint64(0), 0, 0
+        at = number_end = 0
         phone_cue = road_cue = -1000
         while True:
-            at, recent = _next_stop(text, at, recent, gate)
+            at = _next_stop(text, at + 1, gate)
             if at > len(text):
                 break
             seen = np.uint64(0)
-            if _passes(recent, gate):
-                for word in range(len(words)):
+            last = _FOLDED[text[at - 1]]
+            if by_last_byte[last] < by_last_byte[last + np.uint64(1)]:
+                recent = _last_bytes(text, at)
+                for word in range(by_last_byte[last], by_last_byte[last + np.uint64(1)]):
                     seen |= kinds[word] * np.uint64(recent & masks[word] == words[word])
             kind: Any = np.int64(seen)
             phone_cue = at if kind & _PHONE_CUE else phone_cue
@@ -171,20 +173,23 @@ def _scan(
 
 
 @subroutine
-def _next_stop(text: U8, at: int, recent: Any, gate: U8) -> tuple[int, Any]:
-    """The end of the next digit, `@`, `#` or likely keyword, with the eight bytes up to it."""
-    while at < len(text):
-        byte = text[np.uint64(at)]
-        at += 1
-        recent = recent << np.uint64(8) | _FOLDED[byte]
-        if _STOPS[byte] | _passes(recent, gate):
-            return at, recent
-    return at + 1, recent
+def _next_stop(text: U8, end: int, gate: U32) -> int:
+    """From `end` on, where a digit, `@`, `#` or likely keyword ends. The first two bytes pass."""
+    while 3 <= end <= len(text):
+        pair = text[np.uint64(end - 2)] | np.uint32(text[np.uint64(end - 1)]) << 8
+        if gate[np.uint64(pair)] >> (text[np.uint64(end - 3)] & 31) & 1:
+            break
+        end += 1
+    return end
 
 
 @subroutine
-def _passes(recent: Any, gate: U8) -> Any:
-    return gate[np.uint32(np.uint32(recent) * _GATE_FACTOR) >> _GATE_SHIFT]
+def _last_bytes(text: U8, end: int) -> Any:
+    """Eight of them, in lower case."""
+    recent = np.uint64(0)
+    for at in range(end - 8, end):
+        recent = recent << np.uint64(8) | _FOLDED[text[np.uint64(at)] if at >= 0 else 0]
+    return recent
 
 
 @subroutine

@@ -91,6 +91,8 @@ def mask_fields(records: pa.Table, find: Finder) -> pa.Table:
         ("problem", _mask_plain, by_pattern),
         ("url", _mask_urls, by_pattern),
         ("source_id", _mask_ids, by_pattern),
+        # One that could not be read stays as written, and may be a whole byline.
+        ("date", _mask_ids, by_pattern),
         ("metadata", _mask_json, find),
     ):
         if (column := records[name]).null_count < len(column):
