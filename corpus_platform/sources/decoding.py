@@ -1,7 +1,6 @@
 """Bytes in any encoding, as UTF-8."""
 
 import codecs
-import contextlib
 import io
 import re
 from collections.abc import Iterator
@@ -35,6 +34,16 @@ def stream_of(blocks: Iterator[bytes]) -> Stream:
     return io.BufferedReader(_Blocks(blocks), BLOCK_BYTES)
 
 
+def holding(content: bytes) -> Stream:
+    """For a file that is smaller than a block. It costs far less than a stream of blocks."""
+    return io.BufferedReader(io.BytesIO(content), len(content) + 1)
+
+
+def is_held(stream: Stream) -> bool:
+    """Whether `peek` shows all that is left."""
+    return isinstance(stream.raw, io.BytesIO)
+
+
 def blocks_of(stream: Any) -> Iterator[bytes]:
     return iter(lambda: stream.read(BLOCK_BYTES), b"")
 
@@ -43,8 +52,10 @@ def decode(data: bytes, encoding: str | None, declared: str | None = None) -> st
     """None if the data is not text. A last character that was cut in half is left out."""
     if not (encoding := encoding or _detect(data, declared)):
         return None
-    text = codecs.getincrementaldecoder(encoding)("replace").decode(data).removeprefix("\ufeff")
-    return text if encoding == "utf-8" else without_surrogates(text)
+    if encoding == "utf-8":
+        return codecs.utf_8_decode(data, "replace", False)[0].removeprefix("\ufeff")
+    text = codecs.getincrementaldecoder(encoding)("replace").decode(data)
+    return without_surrogates(text.removeprefix("\ufeff"))
 
 
 def without_surrogates(text: str) -> str:
@@ -54,6 +65,8 @@ def without_surrogates(text: str) -> str:
 
 def as_utf8(stream: Stream, encoding: str | None) -> Stream:
     """Invalid bytes stay invalid, so that each costs only its own record."""
+    if is_held(stream) and not encoding and _is_utf8(content := stream.peek()):
+        return holding(content[3:]) if content.startswith(codecs.BOM_UTF8) else stream
     return stream_of(_without_bom(_transcoded(blocks_of(stream), encoding)))
 
 
@@ -84,16 +97,23 @@ def _transcoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes
 
 
 def _detect(data: bytes, declared: str | None = None) -> str | None:
-    extends_ascii = b"\0" not in data[:1024] and b"\x1b$" not in data[:1024]
-    if extends_ascii and _is_mostly_utf8(data):
+    if _is_utf8(data):
         return "utf-8"
     import chardet
 
-    sample = _telling_part(data, declared) if extends_ascii else data
+    sample = _telling_part(data, declared) if _extends_ascii(data) else data
     # EBCDIC fits any noise, and would garble the ASCII around it.
     eras = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
     found = chardet.detect(sample, encoding_era=eras, prefer_superset=True, compat_names=False)
     return found["encoding"]
+
+
+def _is_utf8(data: bytes) -> bool:
+    return _extends_ascii(data) and _is_mostly_utf8(data)
+
+
+def _extends_ascii(data: bytes) -> bool:
+    return data.find(b"\0", 0, 1024) < 0 and data.find(b"\x1b$", 0, 1024) < 0
 
 
 def _telling_part(data: bytes, declared: str | None) -> bytes:
@@ -107,11 +127,15 @@ def _telling_part(data: bytes, declared: str | None) -> bytes:
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """To a detector one bad byte rules UTF-8 out, and would garble a whole file."""
-    with contextlib.suppress(UnicodeDecodeError):
+    if data.isascii():
+        return True
+    try:
         # A block may end inside a character.
         text, size = codecs.utf_8_decode(data, "strict", False)
         if size == len(data) or not text.isascii():
             return True
+    except UnicodeDecodeError:
+        pass
     text = data.decode(errors="ignore")
     valid = len(text.encode())
     return valid - len(text.encode("ascii", "ignore")) >= 4 * (len(data) - valid)

@@ -91,7 +91,9 @@ class Finder:
         return InputError(f"Source `{self.source}`: {cause}")
 
     def _is_left_out(self, name: str) -> bool:
-        return self.skips(name) or any(
+        if self.skips(name):
+            return True
+        return bool(self.exclude) and any(
             fnmatch.fnmatchcase(form, pattern) or form.startswith(f"{pattern.rstrip('/')}/")
             for pattern in self.exclude
             for form in (name, name.rpartition("/")[2])
@@ -104,10 +106,9 @@ class Finder:
             names = [name for name in names if not is_paperwork(name)]
         if self.any_name:
             return names
-        self.unknown += (
-            _printable(name) for name in names if not (is_data(name) or self._is_left_out(name))
-        )
-        return list(filter(is_data, names))
+        unknown = {name: None for name in names if not is_data(name)}
+        self.unknown += (_printable(name) for name in unknown if not self._is_left_out(name))
+        return [name for name in names if name not in unknown]
 
     def _nothing(self, pattern: str, place: object) -> InputError:
         hint = ""
@@ -160,8 +161,14 @@ class Finder:
         def refuse(error: OSError) -> None:
             raise InputError(f"{error.filename}: {error.strerror}.") from error
 
-        names: list[str] = []
+        names, walked = list[str](), set[tuple[int, int]]()
         for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+            # Links may lead in circles.
+            status = Path(parent).stat()
+            if (status.st_dev, status.st_ino) in walked:
+                folders.clear()
+                continue
+            walked.add((status.st_dev, status.st_ino))
             folders[:] = sorted(name for name in folders if not is_hidden(name))
             inside = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
             names += (inside + name for name in sorted(files))
@@ -197,7 +204,7 @@ def _glob_shape(pattern: str) -> str:
 
 
 def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def group_files(files: list[AnyFile]) -> dict[str, list[AnyFile]]:

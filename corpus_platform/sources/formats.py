@@ -8,6 +8,7 @@ from corpus_platform.sources.decoding import Stream, as_utf8
 from corpus_platform.sources.jsonl import parse_record, read_jsonl
 from corpus_platform.sources.limits import RefusedError
 from corpus_platform.sources.names import ADVICE, format_by_name
+from corpus_platform.sources.plain import read_plain
 from corpus_platform.sources.records import Records
 from corpus_platform.sources.settings import Format, ReadSettings
 from corpus_platform.sources.streams import seekable
@@ -28,6 +29,9 @@ _FOREIGN = {
     b"\xd0\xcf\x11\xe0": ADVICE[".doc"],
     b"version https://git-lfs": "it is a Git LFS pointer. Run `git lfs pull`.",
 }
+_ANY_MAGIC = (*_MAGIC, *_FOREIGN)
+# In less JSON than this, setting up the quick way costs more than it saves.
+_QUICK_BYTES = 4096
 _MARKUP = re.compile(rb"\s*(?:(<\?xml)|<!doctype html|<html)", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _WHOLE_OBJECT = re.compile(rb"^\{.*\}[ \t\r]*$", re.MULTILINE)
@@ -37,11 +41,11 @@ def format_of(name: str, stream: Stream, settings: ReadSettings) -> Format:
     if settings.format:
         return settings.format
     head, named = stream.peek().removeprefix(b"\xef\xbb\xbf"), format_by_name(name)
-    for magic, cause in _FOREIGN.items():
-        if head.startswith(magic):
-            raise RefusedError(cause)
-    if found := next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None):
-        return found
+    if head.startswith(_ANY_MAGIC):
+        magic = next(filter(head.startswith, _ANY_MAGIC))
+        if magic in _FOREIGN:
+            raise RefusedError(_FOREIGN[magic])
+        return _MAGIC[magic]
     if named == "text" and _is_line_of_json(head):
         return "jsonl"
     if named:
@@ -60,8 +64,9 @@ def read_records(
     """
     if kind in ("jsonl", "json"):
         text = as_utf8(stream, settings.encoding)
-        if not settings.records and _is_by_line(text.peek().lstrip(), kind):
-            return read_jsonl(text, settings.fields if undecoded else None)
+        if not settings.records and _is_by_line((head := text.peek()).lstrip(), kind):
+            is_quick = undecoded and len(head) >= _QUICK_BYTES
+            return read_jsonl(text, settings.fields if is_quick else None)
         from corpus_platform.sources.json_arrays import read_json
 
         return read_json(text, settings)
@@ -76,8 +81,6 @@ def read_records(
         from corpus_platform.sources.warc import read_warc
 
         return read_warc(stream, settings)
-    from corpus_platform.sources.plain import read_plain
-
     return read_plain(stream, kind, settings)
 
 

@@ -11,12 +11,14 @@ import numpy as np
 import orjson
 
 from corpus_platform.core.compiled import I64, U8, kernel, subroutine
+from corpus_platform.sources.json_numbers import has_huge_integer
+from corpus_platform.text.scanning import BLOCK, byte_ranges, lowest_mark, marks_in
 
 # Stands where the text was, and so shows that the parser takes that place for the field.
 _STAND_IN = 730_184_629_517_403_861
 _GAP = 0xFF
-_RUN = 32
 _QUOTE, _BACKSLASH, _NEWLINE = b'"\\\n'
+_SPECIAL = byte_ranges(b"\x00\x1f", b'"', b"\\")
 _UNESCAPED = np.zeros(256, np.uint8)
 _UNESCAPED[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
 _DIGITS = np.full(256, -1, np.int64)
@@ -31,9 +33,11 @@ def quick_records(lines: bytes, field: str) -> Iterator[dict[str, Any] | None]:
     label = np.frombuffer(orjson.dumps(field) + b":", np.uint8)
     rests, texts, offsets = _cut_texts(np.frombuffer(lines, np.uint8), label)
     view, mended = texts.data, rests.tobytes().replace(bytes([_GAP]), b"%d" % _STAND_IN)
+    may_round = has_huge_integer(mended)
     for rest, (start, end) in zip(mended.split(b"\n"), pairwise(offsets.tolist()), strict=False):
+        is_usual = rest and not (may_round and has_huge_integer(rest))
         try:
-            record = orjson.loads(rest) if rest else None
+            record = orjson.loads(rest) if is_usual else None
         except orjson.JSONDecodeError:
             record = None
         if type(record) is dict and record.get(field) == _STAND_IN:
@@ -98,11 +102,11 @@ def _follows(lines: U8, at: int, label: U8) -> bool:
 def _unescape(lines: U8, at: int, out: Any, size: int) -> tuple[int, int]:
     """The new size of `out`, or -1 if the string is not sound, and where reading ended."""
     while True:
-        while at + _RUN <= len(lines) and _copy_plain_run(lines, at, out, size):
-            at, size = at + _RUN, size + _RUN
-        while not _is_special(lines[np.uint64(at)]):
-            out[np.uint64(size)] = lines[np.uint64(at)]
-            at, size = at + 1, size + 1
+        plain = BLOCK
+        while plain == BLOCK:
+            _copy_block(lines, at, out, size)
+            plain = lowest_mark(marks_in(lines, at, _SPECIAL))
+            at, size = at + plain, size + plain
         if lines[at] != _BACKSLASH:
             return (size, at + 1) if lines[at] == _QUOTE else (-1, at)
         if _UNESCAPED[lines[at + 1]]:
@@ -117,17 +121,10 @@ def _unescape(lines: U8, at: int, out: Any, size: int) -> tuple[int, int]:
 
 
 @subroutine
-def _is_special(byte: Any) -> Any:
-    return (byte < 32) | (byte == _QUOTE) | (byte == _BACKSLASH)
-
-
-@subroutine
-def _copy_plain_run(lines: U8, at: int, out: Any, size: int) -> bool:
-    is_special = False
-    for index in range(_RUN):
-        byte = out[np.uint64(size + index)] = lines[np.uint64(at + index)]
-        is_special |= _is_special(byte)
-    return not is_special
+def _copy_block(lines: U8, at: int, out: Any, size: int) -> None:
+    """A fixed length is quickest. What is copied too much is overwritten."""
+    for index in range(min(BLOCK, len(lines) - at)):
+        out[np.uint64(size + index)] = lines[np.uint64(at + index)]
 
 
 @subroutine

@@ -9,6 +9,7 @@ import orjson
 
 from corpus_platform.sources.decoding import BLOCK_BYTES, Stream, without_surrogates
 from corpus_platform.sources.fields import text_field
+from corpus_platform.sources.json_numbers import exact_integer, has_huge_integer
 from corpus_platform.sources.json_strings import quick_records
 from corpus_platform.sources.limits import MAX_RECORD_BYTES
 from corpus_platform.sources.records import Records, Unreadable
@@ -59,7 +60,7 @@ def _parse_line(line: bytes) -> Any:
     if not line or line.isspace():
         return _BLANK
     try:
-        return orjson.loads(line)
+        return _parse(line)
     except orjson.JSONDecodeError:
         line = line.removeprefix(codecs.BOM_UTF8).strip()
         return _parse_leniently(line.removesuffix(b",")) if line else _BLANK
@@ -67,9 +68,14 @@ def _parse_line(line: bytes) -> Any:
 
 def parse_record(data: bytes) -> Any:
     try:
-        return orjson.loads(data)
+        return _parse(data)
     except orjson.JSONDecodeError:
         return _parse_leniently(data)
+
+
+def _parse(data: bytes) -> Any:
+    record = orjson.loads(data)
+    return _parse_leniently(data) if has_huge_integer(data) else record
 
 
 def _skip_long_line(stream: IO[bytes], part: bytes) -> Unreadable:
@@ -82,12 +88,14 @@ def _skip_long_line(stream: IO[bytes], part: bytes) -> Unreadable:
 def _parse_leniently(line: bytes) -> Any:
     """Accept what Python's own writer emits: NaN, raw controls, and half of a surrogate pair."""
     try:
-        record = json.loads(line.decode(), strict=False, parse_constant=lambda _: None)
+        record = json.loads(
+            line.decode(), strict=False, parse_int=exact_integer, parse_constant=lambda _: None
+        )
         return orjson.loads(without_surrogates(json.dumps(record, ensure_ascii=False)))
     except UnicodeDecodeError as error:
         return Unreadable(f"invalid UTF-8 at byte {error.start + 1}", len(line))
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         return Unreadable(f"invalid JSON at column {error.colno}: {cause}", len(line))
-    except (RecursionError, ValueError):
-        return Unreadable("the JSON is nested too deeply, or holds too long a number", len(line))
+    except RecursionError:
+        return Unreadable("the JSON is nested too deeply", len(line))

@@ -21,7 +21,10 @@ _SUFFIXES: dict[Format, str] = {
     "warc": ".warc .wet",
 }
 _FORMATS = {suffix: format for format, own in _SUFFIXES.items() for suffix in own.split()}
-_HOLD_RECORDS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "warc")
+_OF_RECORDS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "warc")
+_HOLD_RECORDS = {*PACKED_SUFFIXES, *(own for own, kind in _FORMATS.items() if kind in _OF_RECORDS)}
+_OF_DATA = {*PACKED_SUFFIXES, *_FORMATS}
+_HIDDEN = re.compile(r"/(?:\.(?!\.?/)|__MACOSX/|_SUCCESS/)")
 ADVICE = {
     ".rar": "it is a RAR archive. Unpack it first.",
     ".7z": "it is a 7z archive. Unpack it first.",
@@ -38,8 +41,8 @@ _PAPERWORK = re.compile(
 
 
 def last_suffix(name: str) -> str:
-    _, dot, suffix = name.rpartition("/")[2].rpartition(".")
-    return f".{suffix.lower()}" if dot else ""
+    _, dot, suffix = name.rpartition(".")
+    return f".{suffix.lower()}" if dot and "/" not in suffix else ""
 
 
 def format_by_name(name: str) -> Format | None:
@@ -49,15 +52,12 @@ def format_by_name(name: str) -> Format | None:
 
 
 def is_data(name: str) -> bool:
-    return last_suffix(name) in PACKED_SUFFIXES or format_by_name(name) is not None
+    return last_suffix(name) in _OF_DATA
 
 
 def is_hidden(name: str) -> bool:
     """Also the markers that other programs leave."""
-    return any(
-        (part.startswith(".") and part not in (".", "..")) or part in ("__MACOSX", "_SUCCESS")
-        for part in name.split("/")
-    )
+    return bool(_HIDDEN.search(f"/{name}/"))
 
 
 def is_paperwork(name: str) -> bool:
@@ -67,10 +67,7 @@ def is_paperwork(name: str) -> bool:
 
 def hold_records(names: Iterable[str]) -> bool:
     """Beside such files, a README is no document."""
-    return any(
-        format_by_name(name) in _HOLD_RECORDS or last_suffix(name) in PACKED_SUFFIXES
-        for name in names
-    )
+    return not _HOLD_RECORDS.isdisjoint(map(last_suffix, names))
 
 
 def names_split(name: str, splits: list[str]) -> bool:

@@ -4,9 +4,17 @@ import io
 import re
 from collections.abc import Iterator
 from html import unescape
+from itertools import islice
 from typing import Any
 
-from corpus_platform.sources.decoding import Stream, as_utf8, blocks_of, decode
+from corpus_platform.sources.decoding import (
+    BLOCK_BYTES,
+    Stream,
+    as_utf8,
+    blocks_of,
+    decode,
+    is_held,
+)
 from corpus_platform.sources.limits import MAX_PAGE_BYTES, MAX_RECORD_BYTES
 from corpus_platform.sources.records import Records, Unreadable
 from corpus_platform.sources.settings import Format, ReadSettings
@@ -24,16 +32,20 @@ def read_plain(stream: Stream, kind: Format, settings: ReadSettings) -> Records:
         yield from _split(as_utf8(stream, settings.encoding), settings.split_on == "lines")
         return
     limit = MAX_PAGE_BYTES if kind in ("html", "xml") else MAX_RECORD_BYTES
-    blocks, data = blocks_of(stream), bytearray()
-    while len(data) <= limit and (block := next(blocks, b"")):
-        data += block
+    data = stream.read() if is_held(stream) else _up_to(stream, limit)
     if len(data) > limit:
-        size = len(data) + sum(map(len, blocks))
+        size = len(data) + sum(map(len, blocks_of(stream)))
         yield 1, Unreadable.over(limit, size, "; set `split_on`" if kind == "text" else "")
-    elif (text := decode(bytes(data), settings.encoding)) is None:
+    elif (text := decode(data, settings.encoding)) is None:
         yield 1, Unreadable("the file is not text", len(data))
     elif text:
-        yield from enumerate(_documents(text.replace("\r\n", "\n").replace("\r", "\n"), kind), 1)
+        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        yield from enumerate(_documents(text, kind), 1)
+
+
+def _up_to(stream: Stream, limit: int) -> bytes:
+    """More than `limit` bytes, if it has them. `read(limit)` would first allocate as many."""
+    return b"".join(islice(blocks_of(stream), limit // BLOCK_BYTES + 1))
 
 
 def _documents(text: str, kind: Format) -> Iterator[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby
@@ -92,7 +93,8 @@ class Reading:
     def documents(self, files: Mapping[str, Path | RemoteFile]) -> Iterator[Document]:
         downloads = Downloads(self.source)
         for name, file in files.items():
-            with downloads.local_copy(file) as path:
+            local = nullcontext(file) if isinstance(file, Path) else downloads.local_copy(file)
+            with local as path:
                 try:
                     for member, own in groupby(self._records(name, path, file), itemgetter(0)):
                         records, settings = self._with_names(member, map(itemgetter(1), own))

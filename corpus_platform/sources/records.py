@@ -64,8 +64,7 @@ def to_documents(
     records: Iterable[tuple[int, Any]], source: str, file: str, settings: ReadSettings
 ) -> Iterator[Document]:
     """One document per record. Its digest depends on its file, and not on its place there."""
-    last_keys: tuple[str, ...] = ()
-    layout = layout_of(last_keys, settings.fields)
+    last_keys = None
     names, selection, join_title = settings.fields, Selection(settings, file), settings.join_title
     fields: list[Any]
     for number, record in records:

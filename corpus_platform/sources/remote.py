@@ -72,10 +72,7 @@ class Downloads:
         return listers[scheme](pattern)
 
     @contextmanager
-    def local_copy(self, file: Path | RemoteFile) -> Iterator[Path]:
-        if isinstance(file, Path):
-            yield file
-            return
+    def local_copy(self, file: RemoteFile) -> Iterator[Path]:
         with tempfile.NamedTemporaryFile(prefix="corpus-") as copy:
             self._fetch(file, copy)
             copy.flush()

@@ -9,12 +9,20 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 
-from corpus_platform.sources.decoding import BLOCK_BYTES, Stream, blocks_of, stream_of
+from corpus_platform.sources.decoding import (
+    BLOCK_BYTES,
+    Stream,
+    blocks_of,
+    holding,
+    is_held,
+    stream_of,
+)
 from corpus_platform.sources.limits import MAX_WRAPPINGS, RATIO_GRACE_BYTES, RefusedError
 from corpus_platform.sources.names import ADVICE, PACKED_SUFFIXES, is_hidden, last_suffix
 
@@ -26,6 +34,7 @@ _CODECS = {
     b"\xfd7zXZ": "xz",
     **{b"BZh%d" % level: "bz2" for level in range(1, 10)},
 }
+_COMPRESSED = tuple(_CODECS)
 # What decompressors, archives and parsers raise on a damaged file.
 DAMAGE = (
     *(OSError, EOFError, UnicodeError, pa.ArrowException),
@@ -35,9 +44,15 @@ DAMAGE = (
 
 def unwrap(path: Path, name: str, max_ratio: int) -> Iterator[tuple[str, Stream]]:
     """The file, or each member of an archive as `archive/member`, with its plain content."""
-    with io.BufferedReader(io.FileIO(path), BLOCK_BYTES) as file:
-        if not file.peek(1) and last_suffix(name) in PACKED_SUFFIXES:
+    with io.FileIO(path) as raw:
+        head = raw.read(BLOCK_BYTES)
+        if not head and last_suffix(name) in PACKED_SUFFIXES:
             raise EOFError("the file has no bytes")
+        if raw.read(1):
+            raw.seek(0)
+            file = io.BufferedReader(raw, BLOCK_BYTES)
+        else:
+            file = holding(head)
         yield from _Unwrapping(file, max_ratio).members(name, file, 0)
 
 
@@ -73,13 +88,12 @@ class _Unwrapping:
         self._furthest = 0
 
     def members(self, name: str, stream: Stream, depth: int) -> Iterator[tuple[str, Stream]]:
-        head = stream.peek(512)[:512]
-        codec = next((codec for magic, codec in _CODECS.items() if head.startswith(magic)), None)
-        if codec:
-            inner = iter([(name, _decompressed(stream, codec))])
-        elif head.startswith((b"PK\3\4", b"PK\5\6")) or last_suffix(name) == ".zip":
+        head, suffix = stream.peek(512)[:512], last_suffix(name)
+        if head.startswith(_COMPRESSED):
+            inner = iter([(name, _decompressed(stream, head))])
+        elif head.startswith((b"PK\3\4", b"PK\5\6")) or suffix == ".zip":
             inner = _zip_members(name, stream)
-        elif head[257:263] in (b"ustar\0", b"ustar ") or last_suffix(name) == ".tar":
+        elif head[257:263] in (b"ustar\0", b"ustar ") or suffix == ".tar":
             inner = _tar_members(name, stream)
         else:
             yield name, stream
@@ -88,7 +102,9 @@ class _Unwrapping:
             raise RefusedError(f"it is wrapped in over {MAX_WRAPPINGS} archives and compressions.")
         for member, content in inner:
             blocks = self._metered(blocks_of(content), depth)
-            yield from self.members(member, stream_of(blocks), depth + 1)
+            first = next(blocks, b"")
+            own = holding(first) if len(first) < BLOCK_BYTES else stream_of(chain([first], blocks))
+            yield from self.members(member, own, depth + 1)
             # A checksum is verified at the end of what it covers.
             for _ in blocks:
                 pass
@@ -106,8 +122,12 @@ class _Unwrapping:
             yield block
 
 
-def _decompressed(stream: Stream, codec: str) -> Any:
-    return lzma.open(stream) if codec == "xz" else pa.CompressedInputStream(stream, codec)
+def _decompressed(stream: Stream, head: bytes) -> Any:
+    codec = next(codec for magic, codec in _CODECS.items() if head.startswith(magic))
+    if codec == "xz":
+        return lzma.open(stream)
+    source = pa.BufferReader(stream.read()) if is_held(stream) else stream
+    return pa.CompressedInputStream(source, codec)
 
 
 def _zip_members(name: str, stream: Stream) -> Iterator[tuple[str, Any]]:

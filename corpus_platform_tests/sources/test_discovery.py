@@ -65,3 +65,10 @@ def test_a_folder_of_pdfs_gets_advice_and_a_name_may_start_with_a_tilde(workspac
         find_files("data", ["papers"], workspace.folder)
     path = workspace.write("~draft.txt", "text")
     assert [file.path for file in find_files("data", ["~draft.txt"], workspace.folder)] == [path]
+
+
+def test_links_that_lead_in_circles_are_walked_once(workspace):
+    folder = workspace.write("data/a.jsonl", []).parent
+    for name in ("here", "there"):
+        (folder / name).symlink_to(folder)
+    assert names(workspace, "data") == ["a.jsonl"]

@@ -112,6 +112,16 @@ def test_text_after_broken_markup_is_kept(noise):
         assert english(0) in main_text(f"<body>{noise}<p>{english(0)}</p>", fast=fast).text
 
 
+def test_a_tag_with_thousands_of_attributes_takes_the_way_that_is_linear():
+    def by_both(count):
+        attributes = " ".join(f'a{number}="x y"' for number in range(count))
+        html = f"<p {attributes}>Call <code>f</code>.</p>"
+        return {main_text(html, fast=fast).text for fast in (False, True)}
+
+    assert by_both(900) == {"Call `f`.", "Call f."}
+    assert by_both(5000) == {"Call `f`."}
+
+
 TAGS = "p div pre code sup a li td br math script h1 nav title span".split()
 MARKUP = [f"<{slash}{tag}>" for tag in TAGS for slash in ("", "/")]
 

@@ -10,6 +10,7 @@ import pytest
 import zstandard
 
 from corpus_platform import CorpusError
+from corpus_platform.sources.decoding import BLOCK_BYTES
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.sources.files import rows_of, texts_of
 from corpus_platform_tests.workspace import jsonl, ran
@@ -151,3 +152,21 @@ def test_appending_to_a_split_file_cleans_only_its_last_shard(workspace):
     read(workspace, "a.jsonl", TEXTS[:99], shard_bytes="10K")
     read(workspace, "a.jsonl", TEXTS, shard_bytes="10K")
     assert ran(workspace.release)["cleaned"] == 1
+
+
+@pytest.mark.parametrize("words", [1, 2000])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_integers_of_any_size_are_kept_exactly(workspace, name, words):
+    ids = [2**63 + 1, 2**64 - 1, 2**64 + 1, -(2**63) - 1, 10**40 + 1, 7]
+    records = [{"text": "word " * words, "id": own, "meta": {"n": [own]}} for own in ids]
+    content = jsonl(records) if name == "a.jsonl" else json.dumps(records, indent=1).encode()
+    rows = rows_of(workspace, name, content)
+    assert [row["source_id"] for row in rows] == list(map(str, ids))
+    assert [int(json.loads(row["metadata"])["meta"]["n"][0]) for row in rows] == ids
+
+
+@pytest.mark.parametrize("size", [BLOCK_BYTES - 1, BLOCK_BYTES, BLOCK_BYTES + 1])
+@pytest.mark.parametrize(("name", "wrap"), [("a.txt", bytes), ("a.txt.gz", gzip.compress)])
+def test_a_file_of_about_one_block_is_read_whole(workspace, name, wrap, size):
+    text = "x" * (size - 3) + "完"
+    assert texts_of(workspace, name, wrap(text.encode())) == [text]

@@ -10,6 +10,13 @@ from corpus_platform.sources.html.selection import main_blocks
 _CELLS = ("td", "th")
 # Resiliparse takes time in the square of the nesting, which only the count of tags bounds.
 _MAX_FAST_TAGS = 8000
+# It also takes time in the square of a tag's attributes.
+_MAX_FAST_ATTRIBUTES = 1000
+_CROWDED_TAG = re.compile(
+    r"""[A-Za-z](?:[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+)"""
+    f"{{{_MAX_FAST_ATTRIBUTES}}}+",
+    re.ASCII,
+)
 # For a stray end tag, lxml searches all open elements. This many steps take a few seconds.
 _MAX_SEARCH_STEPS = 10**9
 
@@ -22,7 +29,7 @@ class Page(NamedTuple):
 
 
 def main_text(html: str, *, fast: bool) -> Page:
-    if fast and html.count("<") <= _MAX_FAST_TAGS:
+    if fast and _suits_resiliparse(html):
         return _by_resiliparse(html)
     outline = outline_of(html)
     text = "".join(_written(main_blocks(outline))).lstrip("\n")
@@ -55,6 +62,12 @@ def _written(blocks: list[Block]) -> Iterator[str]:
             yield "- "
         yield f"```\n{block.text}\n```" if block.is_code else block.text
         last = element
+
+
+def _suits_resiliparse(html: str) -> bool:
+    tags = html.split("<", _MAX_FAST_TAGS + 1)[1:]
+    long = [tag for tag in tags if len(tag) > _MAX_FAST_ATTRIBUTES]
+    return len(tags) <= _MAX_FAST_TAGS and not any(map(_CROWDED_TAG.match, long))
 
 
 def _by_resiliparse(html: str) -> Page:
