@@ -123,8 +123,9 @@ def _modules(*, everything: bool) -> list[str]:
     ]
 
 
-def _kernels(*, everything: bool) -> list[Kernel[..., Any]]:
-    modules = [importlib.import_module(name).__name__ for name in _modules(everything=everything)]
+def _kernels(folder: str = "", *, everything: bool) -> list[Kernel[..., Any]]:
+    names = (own for own in _modules(everything=everything) if folder in ("", own.split(".")[1]))
+    modules = [importlib.import_module(name).__name__ for name in names]
     return [each for name in modules for each in _KERNELS if each.function.__module__ == name]
 
 
@@ -138,7 +139,7 @@ def kernels_are_compiled() -> bool:
     return any(machine_code.cache_folder().glob("*.code"))
 
 
-def load_kernels(*, everything: bool = False) -> None:
+def load_kernels(folder: str = "", *, everything: bool = False) -> None:
     """Load the kernels that nearly every build runs, or all. The first time, compile them."""
-    for each in _kernels(everything=everything):
+    for each in _kernels(folder, everything=everything):
         _ = each.dispatcher

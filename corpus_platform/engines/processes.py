@@ -71,13 +71,17 @@ class ProcessPool:
             _stop([worker for worker, _ in self._busy.values()])
             self._busy = {}
 
+    def start(self, warm_up: Callable[[], None]) -> None:
+        """A worker that gets ready while the caller goes on."""
+        self._idle.append(_Worker(warm_up))
+
     def close(self) -> None:
         _stop([*self._idle, *(worker for worker, _ in self._busy.values())])
         self._idle, self._busy = [], {}
 
     def _widen(self, jobs: int) -> int:
         """How many workers to use. Forks inherit the kernels, which saves a second in each."""
-        if not self._size:
+        if not self._size and jobs > 1:
             import loky
 
             self._size = loky.cpu_count()
@@ -111,10 +115,10 @@ class ProcessPool:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, warm_up: Callable[[], None] | None = None) -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="corpus-", ignore_cleanup_errors=True)
         self.pipe, own_end = multiprocessing.Pipe()
-        arguments = (own_end, os.getpid(), self.scratch.name)
+        arguments = (own_end, os.getpid(), self.scratch.name, warm_up)
         self.process = _context().Process(target=_serve, args=arguments, daemon=True)
         self.process.start()
         own_end.close()
@@ -146,7 +150,7 @@ def _stop(workers: list[_Worker]) -> None:
         worker.scratch.cleanup()
 
 
-def _serve(pipe: Connection, parent: int, scratch: str) -> None:
+def _serve(pipe: Connection, parent: int, scratch: str, warm_up: Callable[[], None] | None) -> None:
     """The parent handles Ctrl-C. A worker does not outlive it, nor its files the worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Collections would walk, and so copy, all that the fork inherited.
@@ -159,6 +163,10 @@ def _serve(pipe: Connection, parent: int, scratch: str) -> None:
     os.register_at_fork(after_in_child=pipe.close)
     # A daemon may start no process of its own.
     multiprocessing.current_process().daemon = False
+    # What fails here fails again in a job, which reports it.
+    with suppress(Exception):
+        if warm_up:
+            warm_up()
     with suppress(EOFError, ConnectionError):
         while os.getppid() == parent:
             outcome = attempt(pipe.recv_bytes())

@@ -1,9 +1,10 @@
 """Applying bounds to stored signals."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from itertools import compress, product
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -65,35 +66,53 @@ def target_share(language_shares: pa.ChunkedArray, targets: Targets) -> pa.Array
     return pa.array(sums.round(6).astype(np.float32), mask=counts == 0)
 
 
-def judge(
-    read: Callable[[list[str]], pa.Table],
-    languages: Column,
-    domains: Column,
-    judged: Bools,
-    policy: Policy,
-) -> dict[str, pa.Array]:
-    """Every rule that each judged row fails, and the value and bound of the first.
+class Checks:
+    """A policy's bounds for some documents, by their languages and domains."""
 
-    `read` gives the signals of these names.
-    """
-    groups, pairs = _groups(languages, domains)
-    checks = _checks([policy.bounds(*pair) for pair in pairs])
-    names = list(dict.fromkeys(rule for rule, _ in checks))
-    signals = read(["language_shares", *(name for name in names if name != LANGUAGE_RULE)])
-    share = target_share(signals["language_shares"], policy.targets)
-    failures = [np.empty((5, 0))]
-    for (rule, end), (bounds, places) in checks.items():
-        values = numbers(share if rule == LANGUAGE_RULE else signals[rule])
-        exceeds, strictest = _ENDS[end]
-        # Compared at the column's precision, so that 3/10 meets a max of 0.3.
-        limits = bounds.astype(np.result_type(values, 0.0))
-        rows = np.flatnonzero(exceeds(values, strictest(limits)))
-        rows = rows[judged[rows] & exceeds(values[rows], limits[groups[rows]])]
-        own, name = groups[rows], np.full(len(rows), names.index(rule))
-        failures.append(np.array([rows, places[own], name, values[rows], bounds[own]], np.float64))
+    def __init__(self, policy: Policy, languages: Column, domains: Column) -> None:
+        self._targets = policy.targets
+        self._groups, self._pairs = _groups(languages, domains)
+        self._checks = _checks([policy.bounds(*pair) for pair in self._pairs])
+
+    def terms(self) -> dict[str, list[Any]]:
+        """By rule, all that decides which of the documents fail it, apart from their signals."""
+        found: dict[str, list[Any]] = {}
+        for (rule, end), (bounds, _) in self._checks.items():
+            targets = self._targets if rule == LANGUAGE_RULE else None
+            found.setdefault(rule, [self._pairs, targets]).append([end, bounds.tolist()])
+        return found
+
+    def judge(
+        self, read: Callable[[list[str]], pa.Table], judged: Bools, skipped: Container[str] = ()
+    ) -> dict[str, pa.Array]:
+        """Every rule that each judged row fails, and the value and bound of the first.
+
+        `read` gives the signals of these names.
+        """
+        checks = {key: own for key, own in self._checks.items() if key[0] not in skipped}
+        names, groups = list(dict.fromkeys(rule for rule, _ in checks)), self._groups
+        signals = read([name for name in names if name != LANGUAGE_RULE])
+        share = pa.nulls(len(groups), pa.float32())
+        if LANGUAGE_RULE not in skipped:
+            share = target_share(read(["language_shares"])["language_shares"], self._targets)
+        failures = [np.empty((5, 0))]
+        for (rule, end), (bounds, places) in checks.items():
+            values = numbers(share if rule == LANGUAGE_RULE else signals[rule])
+            exceeds, strictest = _ENDS[end]
+            # Compared at the column's precision, so that 3/10 meets a max of 0.3.
+            limits = bounds.astype(np.result_type(values, 0.0))
+            rows = np.flatnonzero(exceeds(values, strictest(limits)))
+            rows = rows[judged[rows] & exceeds(values[rows], limits[groups[rows]])]
+            own, name = groups[rows], np.full(len(rows), names.index(rule))
+            failures.append(np.array([rows, places[own], name, values[rows], bounds[own]], float))
+        return _verdicts(failures, names, len(groups)) | {"target_language_share": share}
+
+
+def _verdicts(failures: list[F64], names: list[str], count: int) -> dict[str, pa.Array]:
+    """A failure is a row, the rule's place and its number in `names`, the value and the bound."""
     table = np.concatenate(failures, axis=1)
     rows, _, rules, values, bounds = table[:, np.lexsort(table[1::-1])]
-    counts = np.bincount(rows.astype(np.int64), minlength=len(groups))
+    counts = np.bincount(rows.astype(np.int64), minlength=count)
     offsets = offsets_of(counts).astype(np.int32)
     failed = pa.array(names, pa.string()).take(rules.astype(np.int32))
     firsts = pa.array(offsets[:-1], mask=counts == 0)
@@ -102,7 +121,6 @@ def judge(
         "drop_value": pa.array(values.round(6)).take(firsts),
         "drop_bound": pa.array(bounds).take(firsts),
         "failed_rules": pa.ListArray.from_arrays(offsets, failed),
-        "target_language_share": share,
     }
 
 
@@ -117,9 +135,11 @@ def _groups(languages: Column, domains: Column) -> tuple[I64, list[tuple[str, st
 
 def _checks(by_group: list[Bounds]) -> dict[tuple[str, str], F64]:
     """By rule and end: each group's bound, or NaN, and the rule's place in that group's order."""
-    checks = defaultdict[tuple[str, str], F64](lambda: np.full((2, len(by_group)), np.nan))
+    checks = defaultdict[tuple[str, str], list[tuple[float, float]]](
+        lambda: [(np.nan, np.nan)] * len(by_group)
+    )
     for group, bounds in enumerate(by_group):
         for place, (rule, end) in enumerate(product(bounds, _ENDS)):
             if (bound := bounds[rule].get(end)) is not None:
-                checks[rule, end][:, group] = bound, place
-    return checks
+                checks[rule, end][group] = bound, place
+    return {key: np.array(own, float).T for key, own in checks.items()}

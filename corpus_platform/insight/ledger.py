@@ -12,16 +12,20 @@ class Ledger(Columns):
 
     def __init__(self, graph: Graph, through: str | None = "mix") -> None:
         self.graph = graph
-        graph.recalls_listings = True
-        runner = Runner(graph)
-        try:
-            runner.run(through)
-        except CorpusError:
-            # What stops a build after the verdicts is just what the ledger is asked about.
-            if "tokenizer" not in runner.outcomes:
-                raise
-        require_built(runner, "curated")
+        require_built(planned(graph, through), "curated")
         super().__init__(shard_files(graph))
+
+
+def planned(graph: Graph, through: str | None = None) -> Runner:
+    """What stops a build after the verdicts is just what questions are asked about."""
+    graph.recalls_listings = True
+    runner = Runner(graph)
+    try:
+        runner.run(through)
+    except CorpusError:
+        if "tokenizer" not in runner.outcomes:
+            raise
+    return runner
 
 
 def require_built(runner: Runner, last: str) -> None:

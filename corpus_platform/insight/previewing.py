@@ -1,20 +1,21 @@
 """What a change to the recipe would do. The real tasks decide, in a store that is thrown away."""
 
-import importlib
 import re
 import tempfile
-import threading
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from corpus_platform.core.compiled import load_kernels
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.settings import parse_percent
+from corpus_platform.engines.engine import Engine
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.engines.threads import ThreadPool
-from corpus_platform.insight.ledger import Ledger
+from corpus_platform.insight.ledger import Ledger, planned
 from corpus_platform.insight.moves import moves
 from corpus_platform.stages import curated, history, tally
 from corpus_platform.stages.graph import Graph, Shard
@@ -49,26 +50,31 @@ def _as_last_built(graph: Graph, keys: dict[str, dict[str, str]]) -> Graph | Non
     return graph if graph.shards else None
 
 
+def engine_for(graph: Graph, workers: int | None) -> ProcessPool:
+    """Its first worker loads dedup's kernels while this process plans and filters."""
+    pool = ProcessPool(workers)
+    if graph.recipe.dedup:
+        pool.start(partial(load_kernels, "dedup"))
+    return pool
+
+
 def preview(
-    base: Graph, changed: Graph, *, force: bool, workers: int | None, examples: int = 5
+    base: Graph, changed: Graph, engine: Engine, *, force: bool, examples: int
 ) -> dict[str, Any]:
-    books, plan = curated.groups(base), _plan(changed.fresh(recalls_listings=True))
+    books, plan = curated.groups(base), _plan(changed.fresh())
     measured = [stage for stage in _READ_TEXT if stage in plan and plan[stage]["stale"]]
     if measured and not force and tally.total(books, "documents") > MAX_MEASURED_DOCUMENTS:
         raise CorpusError(
             f"This change reruns `{measured[0]}`, which reads the text again. Add --force to try "
             "it all the same, or use `corpus build --smoke`."
         )
-    reads_text = measured or changed.recipe.holdout
-    if "duplicates" in plan and not reads_text:
-        # Dedup's kernels will need it, and meanwhile the filters leave the interpreter idle.
-        threading.Thread(target=importlib.import_module, args=["numba"]).start()
     with tempfile.TemporaryDirectory(prefix="corpus-preview-") as scratch:
-        trial = changed.fresh(
-            store=Overlay(Path(scratch), base.store), recalls_listings=not measured
-        )
-        with closing(ProcessPool(workers) if reads_text else ThreadPool()) as engine:
-            Runner(trial, engine).run("holdout")
+        store = Overlay(Path(scratch), base.store)
+        trial = changed.fresh(store=store, baseline=base, recalls_listings=not measured)
+        if not measured:
+            with closing(ThreadPool()) as threads:
+                Runner(trial, threads).run("filtered")
+        Runner(trial, engine).run("holdout")
         found = moves(base, trial, examples)
     kept, (lost, gained) = (
         tally.total(tally.kept(books), "documents"),
@@ -85,7 +91,7 @@ def preview(
 
 
 def _plan(graph: Graph) -> dict[str, dict[str, int]]:
-    outcomes = Runner(graph).run()
+    outcomes = planned(graph).outcomes
     states = {stage: [found.state for found in own.values()] for stage, own in outcomes.items()}
     return {
         stage: {state: own.count(state) for state in ("stale", "waiting")}

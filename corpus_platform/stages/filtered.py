@@ -17,10 +17,10 @@ from corpus_platform.quality.labels import in_force, read_labels
 from corpus_platform.stages import cutoffs, models, scores
 from corpus_platform.stages.finding import Finding
 from corpus_platform.stages.graph import Graph, Rounds, Shard
-from corpus_platform.stages.screening import Screening
+from corpus_platform.stages.screening import Judged, Screening
 from corpus_platform.stages.tally import tally
 from corpus_platform.stages.task import Stats, Task
-from corpus_platform.store.store import Output, Overlay
+from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored, side_by_side
 
 VERDICTS, SURVIVORS, DOMAINS = "verdicts.parquet", "survivors.arrow", "domains.arrow"
@@ -53,10 +53,18 @@ def rounds(graph: Graph) -> Rounds:
             "labels": {name: own[name].label for name in sorted(own)},
         }
         # A preview's store is thrown away, and only held-out sets need more than the verdicts.
-        aids = {"is_brief": isinstance(graph.store, Overlay) and not graph.recipe.holdout}
+        is_brief = bool(graph.baseline) and not graph.recipe.holdout
+        # Whether a label can spare a document depends on the exact reason.
+        before = _judged(graph.baseline, shard) if is_brief and not own else None
+        aids = {"is_brief": is_brief, "before": before}
         return Task(shard.name, judge_shard, arguments, aids)
 
     yield graph.per_shard(task)
+
+
+def _judged(graph: Graph | None, shard: Shard) -> Judged | None:
+    found = graph and graph.receipts["filtered"].get(shard.name)
+    return Judged(found.files[VERDICTS], found.stats["rules"]) if found else None
 
 
 def judge_shard(
@@ -66,26 +74,31 @@ def judge_shard(
     cuts: Cuts,
     labels: dict[str, str],
     is_brief: bool,
+    before: Judged | None,
     **screening: Any,
 ) -> Stats:
     inputs = Screening(**screening)
-    table = scores.with_scores(inputs.table("raw_bytes", *["id"] * bool(labels)), values)
+    table, digests = inputs.judge("raw_bytes", *["id"] * bool(labels), before=before)
+    table = scores.with_scores(table, values)
     columns = {name: whole(table[name]) for name in (*_FROM_RULES, *SCORES)}
     cut_stats = _cut(columns, table, cuts) if values or not is_brief else {}
     columns[REVIEW] = constant(None, len(table))
     if labels:
         _override(columns, table["id"], labels)
-    verdicts = pa.table(columns)
-    out.write_table(VERDICTS, verdicts.select(_BRIEF) if is_brief else verdicts)
+    if is_brief:
+        out.write_table(VERDICTS, {name: columns[name] for name in _BRIEF})
+    else:
+        out.write_table(VERDICTS, columns | {"domain": columns["domain"].dictionary_decode()})
     # Apart from the reasons, so that dedup reruns only if the survivors change.
     out.write_table(SURVIVORS, {"survives": columns["drop_stage"].is_null()})
     # What dedup and previews need to know of a document, whatever the thresholds are.
-    labelled = {name: whole(table[name]).dictionary_encode() for name in ("domain", "language")}
+    labelled = {name: whole(table[name]) for name in ("domain", "language")}
     out.write_table(DOMAINS, labelled | {name: numbers(table[name]) for name in (QUALITY, "bytes")})
     if is_brief:
         return {}
     return {
-        "groups": tally(side_by_side(table, verdicts), inputs.records.rows),
+        "groups": tally(side_by_side(table, pa.table(columns)), inputs.records.rows),
+        "rules": digests,
         "failed_rules": counts_of(columns["failed_rules"].flatten()),
         **{score: percentiles(table, score) for score in SCORES},
         **cut_stats,

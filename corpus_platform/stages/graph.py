@@ -65,6 +65,8 @@ class Graph:
     """By source, the files of no known format that `raw` passed over."""
     recalls_listings: bool = False
     """Take remote files as they were last listed, so that questions need no network."""
+    baseline: "Graph | None" = None
+    """In a preview, the build that it is compared with."""
     receipts: defaultdict[str, dict[str, Receipt]] = field(
         default_factory=lambda: defaultdict(dict)
     )

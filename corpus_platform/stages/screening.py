@@ -3,13 +3,15 @@
 import functools
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corpus_platform.core.arrays import Column, constant, numbers, whole
+from corpus_platform.core.hashing import digest_value
 from corpus_platform.filtering.blocklists import block_bounds
-from corpus_platform.filtering.rules import Policy, judge
+from corpus_platform.filtering.rules import Checks, Policy
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS
 from corpus_platform.stages.signals import measurements
@@ -38,6 +40,22 @@ def detects_domains(graph: Graph, shard: Shard) -> bool:
 
 
 @dataclass(frozen=True)
+class Judged:
+    """A shard's verdicts in another build, and the digests of its rules then."""
+
+    verdicts: Stored
+    digests: dict[str, str]
+
+    def failure_among(self, rules: list[str]) -> pa.Array:
+        """For each document, one of these rules that it failed, or null."""
+        failed = whole(self.verdicts.column("failed_rules"))
+        own = np.flatnonzero(numbers(pc.is_in(failed.flatten(), pa.array(rules))))
+        places = np.full(len(failed), -1)
+        places[numbers(failed.value_parent_indices())[own]] = own
+        return failed.flatten().take(pa.array(places, mask=places < 0))
+
+
+@dataclass(frozen=True)
 class Screening:
     records: Stored
     signals: list[Stored]
@@ -56,22 +74,36 @@ class Screening:
             policy_for(graph, shard.source),
         )
 
-    def table(self, *more: str) -> pa.Table:
-        """`language`, `domain`, `bytes`, the columns of a verdict, and these."""
+    def table(self) -> pa.Table:
+        """`language` and `domain` as dictionaries, `bytes`, and the columns of a verdict."""
+        return self.judge()[0]
+
+    def judge(self, *more: str, before: Judged | None = None) -> tuple[pa.Table, dict[str, str]]:
+        """That table with `more` columns, and for each rule a digest of all that decides it.
+
+        Rules that were the same `before` are not applied again. Then just the fates are exact,
+        and the reasons of the documents that passed every rule before.
+        """
         files = [file.parquet() for file in (self.records, *self.signals)]
         read = functools.partial(_columns, files)
         table = read([*_FACTS, *OPTIONAL_COLUMNS, *more])
-        domains, early = self._domains(table), early_drops(table)
-        judged = numbers(early["drop_stage"].is_null())
-        columns = judge(read, table["language"], domains, judged, self.policy)
+        languages, domains = whole(table["language"]).dictionary_encode(), self._domains(table)
+        checks, early = Checks(self.policy, languages, domains), early_drops(table)
+        inputs = [file and file.digest for file in (self.records, self.detected, *self.signals)]
+        digests = {rule: digest_value([inputs, own])[:16] for rule, own in checks.terms().items()}
+        settled = [rule for rule in digests if before and before.digests.get(rule) == digests[rule]]
+        columns = checks.judge(read, numbers(early["drop_stage"].is_null()), settled)
+        if before and settled:
+            columns["drop_reason"] = _first(columns["drop_reason"], before.failure_among(settled))
         stage = _first(early["drop_stage"], _where(columns["drop_reason"].is_valid(), "filtered"))
         reason = _first(early["drop_reason"], columns["drop_reason"])
-        columns |= {"domain": domains, "drop_stage": stage, "drop_reason": reason}
-        return side_by_side(table, pa.table(columns))
+        columns |= {"language": languages, "domain": domains}
+        columns |= {"drop_stage": stage, "drop_reason": reason}
+        return side_by_side(table, pa.table(columns)), digests
 
     def _domains(self, table: pa.Table) -> pa.Array:
         if self.domain:
-            return constant(self.domain, len(table))
+            return pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [self.domain])
         found = (
             self.detected.column("domain")
             if self.detected
@@ -79,7 +111,7 @@ class Screening:
         )
         if "declared_domain" in table.column_names:
             found = pc.coalesce(table["declared_domain"], found)
-        return whole(found)
+        return whole(found).dictionary_encode()
 
 
 def _columns(files: list[pq.ParquetFile], names: list[str]) -> pa.Table:

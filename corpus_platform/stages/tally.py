@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import numbers, whole
 from corpus_platform.core.errors import LedgerError
@@ -18,7 +19,7 @@ Group = dict[str, Any]
 
 def tally(table: pa.Table, expected_rows: int | None) -> list[Group]:
     """`table` has the `KEYS`, `raw_bytes` and `bytes`. A kept document has no `drop_stage`."""
-    keys = [whole(table[key]).dictionary_encode(null_encoding="encode") for key in KEYS]
+    keys = [pc.dictionary_encode(whole(table[key]), null_encoding="encode") for key in KEYS]
     combined = np.zeros(len(table), np.int64)
     for key in keys:
         combined = combined * len(key.dictionary) + numbers(key.indices)

@@ -1,8 +1,15 @@
+from contextlib import suppress
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import corpus_platform
 from corpus_platform import CorpusError
+from corpus_platform.engines.processes import ProcessPool
+from corpus_platform.insight import previewing
 from corpus_platform.insight.previewing import sweep_values
+from corpus_platform.stages.graph import Graph
 from corpus_platform_tests.prose import chinese, english
 from corpus_platform_tests.workspace import SMALL_TOKENIZER
 
@@ -73,6 +80,13 @@ def test_a_preview_follows_promoted_copies_admitted_copies_and_stubs(workspace):
     assert reasons == {"chars", "near_duplicate", "stub"}
 
 
+def test_a_change_whose_build_failed_can_be_previewed(built):
+    change = {"rules.chars.min": 10_000}
+    with pytest.raises(CorpusError, match="Nothing to release"):
+        built.build(change)
+    assert corpus_platform.preview(built.recipe, change)["kept_after"] == 0
+
+
 def test_documents_that_only_change_their_shard_have_not_moved(built):
     found = corpus_platform.preview(built.recipe, {"sources.data.shard_bytes": 2000})
     assert (found["changed"], found["would_rerun"]["raw"]["stale"]) == (0, 1)
@@ -117,3 +131,28 @@ def test_a_sweep_takes_values_as_people_type_them(text):
 def test_a_sweep_without_a_range_is_refused(text):
     with pytest.raises(CorpusError, match="expected KEY="):
         sweep_values(text)
+
+
+RULES = st.fixed_dictionaries(
+    {},
+    optional={
+        "rules.chars.min": st.sampled_from([0, 60, 120]),
+        "rules.words.max": st.sampled_from([30, 70]),
+        "rules.languages.zh.chars.max": st.sampled_from([70, 110]),
+        "languages": st.sampled_from(["zh", "any"]),
+        "block.words": st.just(["more"]),
+    },
+)
+
+
+@settings(max_examples=8)
+@given(old=RULES, new=RULES)
+def test_skipping_unchanged_rules_changes_no_preview(built, monkeypatch, old, new):
+    with suppress(CorpusError):
+        built.build(old)
+    graphs = (Graph.open(built.recipe, change) for change in (old, new))
+    arguments = previewing.baseline(next(graphs))[0], next(graphs), ProcessPool(1)
+    found = previewing.preview(*arguments, force=True, examples=5)
+    with monkeypatch.context() as patch:
+        patch.setattr("corpus_platform.stages.filtered._judged", lambda *_: None)
+        assert found == previewing.preview(*arguments, force=True, examples=5)
