@@ -4,6 +4,7 @@ import functools
 import importlib.machinery
 import importlib.util
 import json
+import os
 import re
 import sys
 import time
@@ -12,12 +13,18 @@ from pathlib import Path
 UNIT = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 BY_NGRAM = {"ngram_length": 13, "stride": 1, "overlap_threshold": 0.5}
 
+# Data-Juicer installs whatever it misses.
+os.environ.update(PIP_NO_INDEX="1", UV_OFFLINE="1")
+
+
+def read(folder):
+    return [json.loads(line)["text"] for line in (folder / "documents/0.jsonl").open()]
+
 
 def datasketch_minhash(folder):
     from datasketch import MinHash, MinHashLSH
 
-    texts = [json.loads(line)["text"] for line in (folder / "documents/0.jsonl").open()]
-    started = time.process_time()
+    texts, started = read(folder), time.process_time()
     index, empty = MinHashLSH(threshold=0.7, num_perm=128), MinHash(num_perm=128)
     for number, text in enumerate(texts):
         units, sketch = UNIT.findall(text.lower()), empty.copy()
@@ -27,6 +34,28 @@ def datasketch_minhash(folder):
         if not index.query(sketch):
             index.insert(number, sketch)
     return time.process_time() - started
+
+
+def juicer(folder, name, **options):
+    """Its fingerprints alone, without finding the clusters."""
+    from data_juicer.ops import deduplicator
+
+    texts = read(folder)
+    is_chinese = sum(text.count("的") for text in texts) > len(texts)
+    step = getattr(deduplicator, name)("character" if is_chinese else "space", 5, **options)
+    step.compute_hash({"text": texts[0]})
+    started = time.process_time()
+    for text in texts:
+        step.compute_hash({"text": text})
+    return time.process_time() - started
+
+
+def juicer_minhash(folder):
+    return juicer(folder, "DocumentMinhashDeduplicator", num_permutations=128)
+
+
+def juicer_simhash(folder):
+    return juicer(folder, "DocumentSimhashDeduplicator")
 
 
 @functools.cache

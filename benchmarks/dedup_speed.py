@@ -108,6 +108,7 @@ def write_documents(folder, texts):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--dolma-python", help="an environment with dolma")
+    parser.add_argument("--juicer-python", help="one with Data-Juicer, scipy and simhash-pybind")
     parser.add_argument("--share", type=float, default=0.3, help="of each language's documents")
     parser.add_argument(
         "parts", nargs="*", help="minhash, simhash, passages, passage_files, overlap"
@@ -115,16 +116,15 @@ def main():
     options = parser.parse_args()
     start_lean()
     items = pa.concat_tables(table for table, _ in indexed_items(options.data).values())
+    dolma, juicer = options.dolma_python, options.juicer_python
     peers = {
-        minhash: (sys.executable, "datasketch_minhash"),
-        passages: (options.dolma_python, "dolma_passages"),
-        passage_files: (options.dolma_python, "dolma_passages"),
-        overlap: (options.dolma_python, "dolma_overlap"),
-        simhash: (None, None),
+        minhash: {"datasketch_minhash": sys.executable, "juicer_minhash": juicer},
+        passages: {"dolma_passages": dolma},
+        passage_files: {"dolma_passages": dolma},
+        overlap: {"dolma_overlap": dolma},
+        simhash: {"juicer_simhash": juicer},
     }
-    peers = {
-        w: peer for w, peer in peers.items() if w.__name__ in options.parts or not options.parts
-    }
+    peers = {w: own for w, own in peers.items() if w.__name__ in options.parts or not options.parts}
     figures = {}
     for language in ("en", "zh"):
         folders = sorted((options.data / "corpus").glob(f"{language}_*"))
@@ -136,15 +136,21 @@ def main():
             scratch = Path(folder)
             write_documents(scratch, texts)
             write_documents(scratch / "items", items["question"].to_pylist())
-            for work, (python, peer) in peers.items():
-                runs = range(3 if peer == "dolma_passages" else 1)
+            for work, own in peers.items():
+                runs = range(3 if "dolma_passages" in own else 1)
                 work(column[:500], scratch, options.data)  # It loads the kernels.
                 ours = min(cpu_seconds(work, column, scratch, options.data) for _ in runs)
-                found = {"mb": round(megabytes, 1), "ours": round(megabytes / ours, 1)}
-                if python:
-                    theirs = min(peer_seconds(python, peer, scratch) for _ in runs)
-                    found |= {peer: round(megabytes / theirs, 1), "ratio": round(theirs / ours, 1)}
-                figures[f"{work.__name__}, {language}"] = found
+                theirs = {
+                    peer: min(peer_seconds(python, peer, scratch) for _ in runs)
+                    for peer, python in own.items()
+                    if python
+                }
+                figures[f"{work.__name__}, {language}"] = {
+                    "mb": round(megabytes, 1),
+                    "ours": round(megabytes / ours, 1),
+                    "peers": {peer: round(megabytes / spent, 1) for peer, spent in theirs.items()},
+                    "ratio": round(min(theirs.values()) / ours, 1) if theirs else None,
+                }
     report(**figures)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from common import arguments
 from end_to_end import builds
 from generator import write_corpus
-from interfaces import interfaces, startup
+from interfaces import FEATURES, interfaces, startup
 from stage_speed import dedup, stages
 
 from corpus_platform.core.compiled import load_kernels
@@ -43,12 +43,20 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS, help="of interfaces")
+    parser.add_argument(
+        "--features", nargs="+", choices=FEATURES, default=list(FEATURES), help="of interfaces"
+    )
+    parser.add_argument("--stages", nargs="+", metavar="NAME", help="only these rows of stages")
     parser.add_argument("--generated-mb", type=int, default=250)
     parser.add_argument("--workers", type=int, default=2, help="of whole builds")
     parser.add_argument("--repeats", type=int, default=3, help="of the build beside datatrove")
     parser.add_argument("--peer-python", help="an environment with datatrove")
     parser.add_argument("--lid-model", help="lid.176.ftz, for datatrove and fastText")
     parser.add_argument("--dolma-python", help="an environment with dolma")
+    parser.add_argument("--kenlm-python", help="an environment with kenlm and zstandard")
+    parser.add_argument(
+        "--juicer-python", help="an environment with Data-Juicer, scipy and simhash-pybind"
+    )
     parser.add_argument("--datatrove", action="store_true", help="run its whole pipeline too")
     options = parser.parse_args()
     if bool(options.peer_python) != bool(options.lid_model) or (

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import time
 from pathlib import Path
 
@@ -21,6 +22,16 @@ def plain_loop(model, tokenizer, texts):
         with torch.no_grad():
             total = sum(model(p, labels=p).loss.item() * (p.shape[1] - 1) for p in pieces)
         yield math.exp(total / (ids.shape[1] - 1))
+
+
+def in_matrix_products(work):
+    """The share of its time that any scorer of the same values must spend."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        started = time.perf_counter()
+        work()
+        seconds = time.perf_counter() - started
+    events = (own for own in profile.key_averages() if re.search("mm$|attention", own.key))
+    return sum(own.self_cpu_time_total for own in events) / 1e6 / seconds
 
 
 def main():
@@ -53,6 +64,7 @@ def main():
         tokens=tokens,
         tokens_per_s={name: round(tokens / spent) for name, spent in seconds.items()},
         ratio=round(seconds["plain"] / seconds["ours"], 2),
+        share_in_matrix_products=round(in_matrix_products(lambda: scorers["ours"](texts[:2])), 2),
         largest_difference=max(abs(a / b - 1) for a, b in zip(*values.values(), strict=True)),
     )
 

@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from common import arguments, build, report, write_recipe, write_records
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from corpus_platform_tests.orchestration.serving import serve, wait_for
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.workspace import DEMO

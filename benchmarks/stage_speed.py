@@ -19,6 +19,7 @@ import pyarrow as pa
 from common import GPT2, read_folder, read_records, timed
 from formats import read
 from generator import write_jsonl
+from stage_peers import chunks
 
 from corpus_platform.cleaning.clean import clean
 from corpus_platform.cleaning.pii.finder import Finder
@@ -30,16 +31,19 @@ from corpus_platform.filtering.language import identify, language_columns
 from corpus_platform.filtering.signals import measure
 from corpus_platform.quality.classifier import Classifier, features_of
 from corpus_platform.quality.ngram import FoldedModel
+from corpus_platform.quality.settings import PerplexitySettings
 from corpus_platform.sources.html import main_text
 from corpus_platform.text.stop_words import stop_words
 from corpus_platform.text.units import split_units
 from corpus_platform.tokenizing.encoding import Encoder, reference_of
 from corpus_platform.tokenizing.files import JSON, MODEL, complete_files, find_tokenizer
 from corpus_platform.tokenizing.settings import TokenizerSettings
-from corpus_platform.tokenizing.training import CHUNK_BYTES, train_model
+from corpus_platform.tokenizing.training import train_model
 
 HERE = Path(__file__).parent
 SAMPLE_BYTES, TRAINING_BYTES = 5_000_000, 2_000_000
+# Each language's half of a default build's.
+TOKENIZER_SAMPLE_BYTES = 12_000_000
 # For a peer that would take a minute over the whole sample.
 SLOW_SAMPLE_BYTES = 1_000_000
 
@@ -70,13 +74,19 @@ def rule_signals(*_):
     return lambda texts: measure(split_units(texts))
 
 
+def classifier_training(*_):
+    return lambda texts: Classifier.train(
+        features_of(texts), [str(n % 2) for n in range(len(texts))], effort=1
+    )
+
+
 def classifier(_folder, others):
-    model = Classifier.train(features_of(others[:200]), ["bad", "good"] * 100, effort=1)
+    model = classifier_training()(others[:200])
     return lambda texts: model.chances(features_of(texts))
 
 
 def perplexity(_folder, others):
-    model = FoldedModel.train(others, order=5)
+    model = FoldedModel.train(others, order=PerplexitySettings().order)
     return lambda texts: model.perplexity(split_units(texts))
 
 
@@ -85,11 +95,13 @@ def gpt2_tokens(folder, _others):
     return encoder(folder, JSON, given)
 
 
+def tokenizer_training(*_):
+    return lambda texts: train_model(chunks(texts.to_pylist()), TokenizerSettings())
+
+
 def trained_tokens(folder, others):
-    chunks = [text[: CHUNK_BYTES // 3] for text in others.to_pylist()]
-    return encoder(
-        folder, MODEL, {MODEL: train_model(chunks, TokenizerSettings(vocab_size=16_000))}
-    )
+    model = train_model(chunks(others.to_pylist()), TokenizerSettings(vocab_size=16_000))
+    return encoder(folder, MODEL, {MODEL: model})
 
 
 def encoder(folder, name, given):
@@ -98,18 +110,22 @@ def encoder(folder, name, given):
     return Encoder(files, vocabulary, reference_of(files), fast=True).encode
 
 
-# Ours, its peer in stage_peers.py, whether that needs datatrove's environment, and the sample.
+# Ours, its peer in stage_peers.py, the option that names the peer's environment, and the sample.
 PAIRS = [
-    (reading, "datatrove_reader", True, SAMPLE_BYTES),
-    (cleaning, "ftfy_cleaning", False, SLOW_SAMPLE_BYTES),
-    (personal_data, "datatrove_personal_data", True, SAMPLE_BYTES),
-    (language, "fasttext_language", True, SAMPLE_BYTES),
-    (rule_signals, "datatrove_gopher", True, SLOW_SAMPLE_BYTES),
-    (classifier, "fasttext_classifier", False, SAMPLE_BYTES),
-    (perplexity, None, False, SAMPLE_BYTES),
-    (gpt2_tokens, "datatrove_tokens", True, SAMPLE_BYTES),
-    (trained_tokens, "sentencepiece_tokens", False, SAMPLE_BYTES),
+    (reading, "datatrove_reader", "peer_python", SAMPLE_BYTES),
+    (cleaning, "ftfy_cleaning", None, SLOW_SAMPLE_BYTES),
+    (personal_data, "datatrove_personal_data", "peer_python", SAMPLE_BYTES),
+    (language, "fasttext_language", "peer_python", SAMPLE_BYTES),
+    (rule_signals, "datatrove_gopher", "peer_python", SLOW_SAMPLE_BYTES),
+    (rule_signals, "juicer_rules", "juicer_python", SLOW_SAMPLE_BYTES),
+    (classifier_training, "fasttext_training", None, SAMPLE_BYTES),
+    (classifier, "fasttext_classifier", None, SAMPLE_BYTES),
+    (perplexity, "kenlm_perplexity", "kenlm_python", SAMPLE_BYTES),
+    (gpt2_tokens, "datatrove_tokens", "peer_python", SAMPLE_BYTES),
+    (tokenizer_training, "sentencepiece_training", None, TOKENIZER_SAMPLE_BYTES),
+    (trained_tokens, "sentencepiece_tokens", None, SAMPLE_BYTES),
 ]
+UNBATCHED = (reading, classifier_training, tokenizer_training)
 
 
 def first_bytes(texts, size):
@@ -133,16 +149,19 @@ def text_stages(options, scratch, name):
     texts = [record["text"] for folder in folders for record in read_folder(folder)]
     random.Random(0).shuffle(texts)
     others = pa.array(first_bytes(reversed(texts), TRAINING_BYTES), TEXT)
-    for prepare, peer, is_apart, size in PAIRS:
+    write_jsonl(scratch / "others.jsonl.zst", ({"text": text} for text in others.to_pylist()))
+    for prepare, peer, environment, size in PAIRS:
+        if options.stages and prepare.__name__ not in options.stages:
+            continue
         sample = first_bytes(texts, size)
         write_jsonl(scratch / "texts.jsonl.zst", ({"text": text} for text in sample))
         column, work = pa.array(sample, TEXT), prepare(scratch, others)
         work(others[:100])
         started = time.process_time()
-        for batch in [column] if prepare is reading else text_batches(column):
+        for batch in [column] if prepare in UNBATCHED else text_batches(column):
             work(batch)
         ours, theirs = column.nbytes / 1e6 / (time.process_time() - started), None
-        if peer and (python := options.peer_python if is_apart else sys.executable):
+        if python := getattr(options, environment) if environment else sys.executable:
             arguments = peer, scratch, name, options.lid_model
             theirs = column.nbytes / 1e6 / timed(python, HERE / "stage_peers.py", *arguments).result
         yield row(prepare.__name__, name, ours, peer, theirs)
@@ -163,16 +182,19 @@ def main_text_stage(options):
 
 
 def dedup_stages(options):
-    dolma = ["--dolma-python", options.dolma_python] if options.dolma_python else []
-    command = [sys.executable, HERE / "dedup_speed.py", "--data", options.data, *dolma]
+    command = [sys.executable, HERE / "dedup_speed.py", "--data", options.data]
+    for peer in ("dolma", "juicer"):
+        if python := getattr(options, f"{peer}_python"):
+            command += [f"--{peer}-python", python]
     for name, found in json.loads(subprocess.check_output(command)).items():
-        peer = next((key for key in found if key not in ("mb", "ours", "ratio")), None)
-        yield row(*name.split(", "), found["ours"], peer, found.get(peer))
+        for peer, speed in found["peers"].items() or [(None, None)]:
+            yield row(*name.split(", "), found["ours"], peer, speed)
 
 
 def stages(options, scratch, _generated):
     rows = [own for name in ("en", "zh") for own in text_stages(options, scratch, name)]
-    yield [main_text_stage(options), *rows]
+    has_html = not options.stages or "main_text" in options.stages
+    yield [main_text_stage(options), *rows] if has_html else rows
 
 
 def dedup(options, _scratch, _generated):
