@@ -15,6 +15,7 @@ from corpus_platform.core.compiled import I64, U32
 from corpus_platform.tokenizing.conversion import SPACE_MARK, to_tokenizer_json
 from corpus_platform.tokenizing.files import JSON, MODEL, Vocabulary, token_ids
 from corpus_platform.tokenizing.han_runs import HanRuns
+from corpus_platform.tokenizing.merging import Merges
 
 Encode = Callable[[bytes], Any]
 Reference = Literal["sentencepiece", "tokenizers"]
@@ -55,10 +56,12 @@ class Encoder:
     def __init__(
         self, files: dict[str, bytes], vocabulary: Vocabulary, reference: Reference, *, fast: bool
     ) -> None:
-        self._encode = _fast(files, reference) if fast else reference_codec(files, reference)[0]
+        definition = orjson.loads(files[JSON])
+        self._merges = Merges.of(definition) if fast else None
+        if not self._merges:
+            self._encode = _fast(files, reference) if fast else reference_codec(files, reference)[0]
         _load_fast.cache_clear()  # Its memory must end with this encoder.
         self._vocabulary = vocabulary
-        definition = orjson.loads(files[JSON])
         ids, names = token_ids(definition), [f"<0x{byte:02X}>" for byte in range(256)]
         self._byte_ids = [ids[name] for name in names] if all(n in ids for n in names) else []
         self._han = HanRuns.of(definition, vocabulary.vocab_size, self._encode_all)
@@ -73,6 +76,8 @@ class Encoder:
         return text_array(ended, (offsets + np.arange(len(offsets))) * width, pa.large_binary())
 
     def _encode_all(self, texts: pa.Array) -> tuple[U32, I64]:
+        if self._merges:
+            return self._merges.encode(texts)
         encoded = [self._encode(bytes(text)) for text in byte_strings(texts)]
         if self._byte_ids:
             has_mark = pc.match_substring_regex(texts, SPACE_MARK)
