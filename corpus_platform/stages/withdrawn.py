@@ -2,8 +2,10 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from corpus_platform.core.arrays import constant, numbers
+from corpus_platform.core.arrays import constant, numbers, whole
+from corpus_platform.core.compiled import Bools
 from corpus_platform.dedup.clusters import Matcher, resembling
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.stages import spreading
@@ -11,6 +13,7 @@ from corpus_platform.stages.circuit import Circuit
 from corpus_platform.stages.collection import COLLECTED, collect
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.purging import REASON
+from corpus_platform.stages.raw import RECORDS
 from corpus_platform.stages.signals import FINGERPRINTS
 from corpus_platform.stages.takedowns import NAMED
 from corpus_platform.stages.task import Stats, Task
@@ -18,7 +21,7 @@ from corpus_platform.store.store import Output
 from corpus_platform.store.stored import Stored
 
 _CLUSTERS = Circuit("duplicates", "withdrawn")
-_SUFFIX, _FATES = "+withdrawn", "fates.parquet"
+_SUFFIX, _REWRITES, _FATES = "+withdrawn", "+rewrites", "fates.parquet"
 
 
 def rounds(graph: Graph) -> Rounds:
@@ -42,12 +45,40 @@ def rounds(graph: Graph) -> Rounds:
 
     yield graph.per_shard(task, _SUFFIX)
     yield from spreading.rounds(graph, _CLUSTERS, [_resembling(graph, s) for s in graph.shards])
+    yield from _rewrites(graph)
+
+
+def _rewrites(graph: Graph) -> Rounds:
+    """A synthetic record that has a withdrawn document's id as its own was written from it."""
+    if not (made := [s for s in graph.shards if graph.recipe.sources[s.source].is_synthetic]):
+        return
+    gone = [
+        {"records": graph.file("cleaned", shard, RECORDS), "fates": own}
+        for index, shard in enumerate(graph.shards)
+        for own in _copies(graph, index)
+    ]
+    ids = (yield from collect(graph, "duplicates", "gone", _ids, gone)) if gone else None
+    yield [
+        Task(
+            shard.name + _REWRITES,
+            find_rewrites,
+            {"records": graph.file("cleaned", shard, RECORDS), "ids": ids and ids.files[COLLECTED]},
+        )
+        for shard in made
+    ]
 
 
 def fates(graph: Graph, index: int) -> list[Stored]:
     """For the shard with this index, the `FATES` of what is taken down."""
     if not graph.recipe.takedown:
         return []
+    shard, found = graph.shards[index], _copies(graph, index)
+    if graph.recipe.sources[shard.source].is_synthetic:
+        found += graph.receipt("duplicates", shard.name + _REWRITES).files.values()
+    return found
+
+
+def _copies(graph: Graph, index: int) -> list[Stored]:
     found = (_resembling(graph, graph.shards[index]), _CLUSTERS.file(graph, index))
     return [file for file in found if file]
 
@@ -63,8 +94,20 @@ def _named(named: Stored, fingerprints: Stored) -> pa.Table:
 def find_resembling(
     out: Output, *, fingerprints: Stored, wanted: Stored | None, settings: Matcher
 ) -> Stats:
-    if not wanted:
+    return _write(out, resembling(fingerprints.table(), wanted.table(), settings)) if wanted else {}
+
+
+def _ids(records: Stored, fates: Stored) -> pa.Table:
+    return records.table(["id"]).take(fates.column("row"))
+
+
+def find_rewrites(out: Output, *, records: Stored, ids: Stored | None) -> Stats:
+    if not ids:
         return {}
-    if len(rows := np.flatnonzero(resembling(fingerprints.table(), wanted.table(), settings))):
+    return _write(out, numbers(pc.is_in(records.column("source_id"), whole(ids.column("id")))))
+
+
+def _write(out: Output, is_withdrawn: Bools) -> Stats:
+    if len(rows := np.flatnonzero(is_withdrawn)):
         out.write_table(_FATES, {"row": rows, "reason": constant(REASON, len(rows))})
     return {}

@@ -73,3 +73,13 @@ def test_a_takedown_by_id_reaches_the_rewrite(corpus):
     corpus.build(added)
     gone = corpus.query("select id, source_id from documents where drop_reason = 'takedown'", added)
     assert len(gone) == 2 and all(original in row.values() for row in gone)
+
+
+def test_taking_down_a_copy_by_its_own_id_reaches_the_rewrite_of_its_survivor(workspace):
+    workspace.curate([english(0), english(0), english(1)])
+    with chat_server(rewritten) as (url, _):
+        corpus_platform.rewrite(workspace.recipe, workspace.folder / "b.jsonl", url=url, model="m")
+    added = {"sources.made": {"path": "b.jsonl", "synthetic": True}, "takedown": ["data:1"]}
+    workspace.build(added)
+    kept = workspace.query("select text from documents where kept", added)
+    assert {row["text"] for row in kept} == {english(1), english(english(1))}
