@@ -23,8 +23,8 @@ DEMO = PACKAGE.parent / "examples" / "demo"
 _OTHER_SEED = 10**6
 CHANGE = "rules.chars.min=150"
 COUNT_BY_REASON = "select drop_reason, count(*) from documents group by all"
-HOLDOUT = "holdout.documents=2"
-TINY_MODEL = {"steps": 2, "step_tokens": 2048, "width": 32, "documents": 2}
+FOR_TRIALS = ["holdout.documents=2", "pack.seq_len=256"]
+TINY_MODEL = {"steps": 2, "step_tokens": 256, "width": 32, "documents": 1}
 # Requests to the model, and pages to crawl.
 FEW, MANY = 10, 500
 # Where the command line spells a verb or an option in another way.
@@ -151,10 +151,10 @@ def neural(recipe, scratch, _count):
     """Two steps of a tiny model, so that the time is mostly ours and PyTorch's start-up."""
     if not find_spec("transformers"):
         return
-    held_out, model = {"overrides": [HOLDOUT]}, str(scratch / "model")
+    held_out, model = {"overrides": FOR_TRIALS}, str(scratch / "model")
     yield "build with a held-out set", Call("build", [recipe], held_out)
     yield "trial", Call("trial", [recipe], TINY_MODEL | {"output": model})
-    yield "evaluate", Call("evaluate", [model, recipe], held_out | {"documents": 2})
+    yield "evaluate", Call("evaluate", [model, recipe], held_out | {"documents": 1})
     variants = {"variants": {CHANGE: [CHANGE]}, "seeds": 2}
     yield "ablate, 2 by 2 runs", Call("ablate", [recipe], TINY_MODEL | held_out | variants)
 

@@ -76,7 +76,7 @@ class NeuralScorer:
         self._model = model.to(self._device).eval()
         self._window = min(window, getattr(model.config, "max_position_embeddings", None) or window)
         _fuse_activations(model)
-        self._head_is_plain = self._has_plain_head()
+        self._head_is_plain = has_plain_head(self._model)
 
     def perplexity(self, texts: list[str]) -> F64:
         """Over every token but the first, and NaN where there is no other."""
@@ -147,19 +147,20 @@ class NeuralScorer:
         of_targets = (states.float() * weights[targets].float()).sum(dim=1)
         return torch.stack(blocks).logsumexp(dim=0) - of_targets
 
-    def _has_plain_head(self) -> bool:
-        """Some models scale, cap or shift their logits."""
-        import torch
 
-        probe = torch.arange(8, device=self._device)[None]
-        head = self._model.get_output_embeddings()
-        with torch.inference_mode():
-            states = self._model.base_model(input_ids=probe, use_cache=False)[0]
-            if not isinstance(head, torch.nn.Linear) or head.in_features != states.shape[-1]:
-                return False
-            logits = self._model(input_ids=probe, use_cache=False).logits
-            plain = torch.nn.functional.linear(states, head.weight)
-            return bool(torch.allclose(plain.float(), logits.float(), rtol=1e-4, atol=1e-4))
+def has_plain_head(model: Any) -> bool:
+    """Some models scale, cap or shift their logits."""
+    import torch
+
+    probe = torch.arange(8, device=model.device)[None]
+    head = model.get_output_embeddings()
+    with torch.inference_mode():
+        states = model.base_model(input_ids=probe, use_cache=False)[0]
+        if not isinstance(head, torch.nn.Linear) or head.in_features != states.shape[-1]:
+            return False
+        logits = model(input_ids=probe, use_cache=False).logits
+        plain = torch.nn.functional.linear(states, head.weight)
+        return bool(torch.allclose(plain.float(), logits.float(), rtol=1e-4, atol=1e-4))
 
 
 def _fuse_activations(model: Any) -> None:

@@ -132,3 +132,21 @@ def test_one_more_right_answer_in_every_seed_is_noise_and_many_more_are_better()
 def test_a_checkpoint_is_not_overwritten(trained):
     with pytest.raises(CorpusError, match="is not empty"):
         corpus_platform.trial(trained.recipe, output=trained.model)
+
+
+def test_blocks_of_logits_give_the_librarys_own_loss_and_gradients(trained, monkeypatch):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    from corpus_platform.exports.loader import PackedDataset
+    from corpus_platform.insight.proxy import training
+
+    monkeypatch.setitem(training._LOGITS_AT_ONCE, "cpu", 50_000)
+    release = corpus_platform.release(trained.recipe)
+    batch = PackedDataset(release, batch_size=2, attention="block_mask")[0]
+    ours, theirs = (AutoModelForCausalLM.from_pretrained(trained.model) for _ in range(2))
+    (loss := theirs(**batch).loss).backward()
+    costs, counted = training.backward(ours, batch)
+    assert costs.sum().item() / counted == pytest.approx(loss.item())
+    for own, expected in zip(ours.parameters(), theirs.parameters(), strict=True):
+        assert torch.allclose(own.grad, expected.grad, atol=1e-6)

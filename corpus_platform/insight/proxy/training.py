@@ -12,7 +12,7 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.exports.loader import IGNORED, PackedDataset
 from corpus_platform.insight.locating import pieces_in, rows_of_step
 from corpus_platform.insight.proxy.settings import HEAD_WIDTH, TrialSettings
-from corpus_platform.quality.neural import load_transformers
+from corpus_platform.quality.neural import has_plain_head, load_transformers
 from corpus_platform.store.releases import Release
 
 _WARM_UP_SHARE = 0.1
@@ -20,6 +20,8 @@ _SPIKE_WINDOW, _SPIKE_NATS, _SPIKE_DEVIATIONS = 10, 0.5, 4
 _SPIKE_DOCUMENTS = 3
 _PROMPTS = {"en": "The", "zh": "我们"}
 _SAMPLE_TOKENS = 40
+# The logits of a whole step would take gigabytes, and on a CPU most of the time.
+_LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
 
 
 def train(
@@ -28,6 +30,8 @@ def train(
     output: Path,
     resume: Path | None = None,
     on_step: Callable[[int, float], None] = lambda _step, _loss: None,
+    *,
+    sample: bool = False,
 ) -> dict[str, Any]:
     """Leaves a checkpoint in `output` that `transformers` loads."""
     rows = max(1, settings.step_tokens // (release.config["seq_len"] or 1))
@@ -43,15 +47,14 @@ def train(
     for number in range(settings.steps):
         step = (first + number) % len(dataset)
         batch = {name: values.to(model.device) for name, values in dataset[step].items()}
-        costs, counted = _token_costs(model, batch)
-        loss = costs.sum() / counted.sum().clamp(min=1)
-        if not math.isfinite(value := loss.item()):
+        costs, counted = backward(model, batch)
+        if not math.isfinite(value := costs.sum().item() / max(counted, 1)):
             raise CorpusError(
                 f"The loss was {value} at the loader's step {step}. "
                 "`corpus explain --step` lists its documents."
             )
         if _is_spike(losses, value):
-            documents = _costliest(release, step, rows, costs.detach())
+            documents = _costliest(release, step, rows, costs)
             spikes.append(
                 {
                     "step": number,
@@ -60,13 +63,12 @@ def train(
                     "documents": documents,
                 }
             )
-        loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
         schedule.step()
         losses.append(round(value, 4))
-        tokens += int(counted.sum())
+        tokens += counted
         on_step(number, value)
     model.save_pretrained(output)
     tokenizer.save_pretrained(output)
@@ -76,7 +78,7 @@ def train(
         "epochs": round(settings.steps / len(dataset), 4),
         "losses": losses,
         "spikes": spikes,
-        "samples": _samples(model.eval(), tokenizer, release),
+        "samples": _samples(model.eval(), tokenizer, release) if sample else [],
     }
 
 
@@ -91,6 +93,8 @@ def _model(release: Release, settings: TrialSettings, resume: Path | None) -> tu
                 f"--resume: {resume} was trained with another tokenizer than {release.version} has."
             )
         model = library.AutoModelForCausalLM.from_pretrained(resume)
+        if not has_plain_head(model):
+            raise CorpusError(f"--resume: {resume} scales or shifts its logits; a trial's cannot.")
     else:
         config = library.LlamaConfig(
             vocab_size=release.config["vocab_size"],
@@ -113,14 +117,26 @@ def _rate(step: int, steps: int) -> float:
     return min((step + 1) / warm_up, 0.55 + 0.45 * math.cos(math.pi * step / steps))
 
 
-def _token_costs(model: Any, batch: dict[str, Any]) -> tuple[Any, Any]:
-    """The loss at each position but a row's first, and which positions count."""
+def backward(model: Any, batch: dict[str, Any]) -> tuple[Any, int]:
+    """Set the mean loss's gradients. Returns the loss of each next token, and how many count."""
     targets = batch.pop("labels").roll(-1, dims=1)
-    logits = model(**batch, use_cache=False).logits
-    costs = torch.nn.functional.cross_entropy(
-        logits.flatten(0, 1), targets.flatten(), ignore_index=IGNORED, reduction="none"
-    )
-    return costs.view(targets.shape), targets != IGNORED
+    is_counted, weights = targets != IGNORED, model.get_output_embeddings().weight
+    states = model.base_model(**batch, use_cache=False)[0][is_counted]
+    rows = max(1, _LOGITS_AT_ONCE[model.device.type] // len(weights))
+    own, by_state, by_weight = [], [], torch.zeros_like(weights)
+    with torch.no_grad():
+        for block, wanted in zip(states.split(rows), targets[is_counted].split(rows), strict=True):
+            logs, right = (block @ weights.T).log_softmax(1), (torch.arange(len(block)), wanted)
+            own.append(-logs[right])
+            errors = logs.exp_()
+            errors[right] -= 1
+            by_state.append(errors @ weights)
+            by_weight.addmm_(errors.T, block)
+    share = 1 / max(len(states), 1)
+    torch.autograd.backward([states, weights], [torch.cat(by_state) * share, by_weight * share])
+    costs = torch.zeros(targets.shape, device=model.device)
+    costs[is_counted] = torch.cat(own).float()
+    return costs, len(states)
 
 
 def _is_spike(losses: list[float], loss: float) -> bool:

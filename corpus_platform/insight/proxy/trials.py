@@ -53,7 +53,7 @@ def trial(
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = output or Path(scratch)
-        result = train(release, settings, folder, resume, on_step)
+        result = train(release, settings, folder, resume, on_step, sample=True)
         scores = bits_per_byte(open_model(folder), held_out_texts(release, settings.documents))
     return result | {"bits_per_byte": scores, "checkpoint": output and str(output)}
 
