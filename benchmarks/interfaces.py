@@ -21,7 +21,8 @@ from corpus_platform_tests.sources.web_server import web_server
 PACKAGE = Path(corpus_platform.__file__).parent
 DEMO = PACKAGE.parent / "examples" / "demo"
 _OTHER_SEED = 10**6
-CHANGE = "rules.chars.min=150"
+# By input: a bound that drops some of its documents.
+MIN_CHARS = {"demo": 150, "corpus": 150, "generated": 500}
 COUNT_BY_REASON = "select drop_reason, count(*) from documents group by all"
 FOR_TRIALS = ["holdout.documents=2", "pack.seq_len=256"]
 TINY_MODEL = {"steps": 2, "step_tokens": 256, "width": 32, "documents": 1}
@@ -94,10 +95,14 @@ def dagster(call):
     return timed("env", *variables, sys.executable, "-c", DAGSTER)
 
 
-def daily(recipe, scratch, _count):
+def change(name):
+    return f"rules.chars.min={MIN_CHARS[name]}"
+
+
+def daily(recipe, scratch, name):
     """Each feature's name and call. Later ones ask about the first one's release."""
     yield "build", Call("build", [recipe])
-    first, changed = str(corpus_platform.release(recipe).path), {"overrides": [CHANGE]}
+    first, changed = str(corpus_platform.release(recipe).path), {"overrides": [change(name)]}
     [document] = corpus_platform.query(recipe, "select max(id) id from documents where kept")
     # Items that no input holds, since `leaks` fails when it finds one.
     write_jsonl(items := scratch / "items.jsonl.zst", documents(1000, 50, _OTHER_SEED))
@@ -117,8 +122,9 @@ def daily(recipe, scratch, _count):
     yield "gc", Call("gc", [recipe])
 
 
-def occasional(recipe, scratch, count):
+def occasional(recipe, scratch, name):
     """The model and the site are stand-ins on loopback, which answer at once."""
+    count = FEW if name == "demo" else MANY
     sources = yaml.safe_load(Path(recipe).read_text())["sources"].values()
     paths = [str(Path(recipe).parent / source["path"]) for source in sources]
     yield "init", Call("init", paths, {"output": str(scratch / "starter.yaml")})
@@ -147,7 +153,7 @@ def linked_pages(count):
     }
 
 
-def neural(recipe, scratch, _count):
+def neural(recipe, scratch, name):
     """Two steps of a tiny model, so that the time is mostly ours and PyTorch's start-up."""
     if not find_spec("transformers"):
         return
@@ -155,7 +161,7 @@ def neural(recipe, scratch, _count):
     yield "build with a held-out set", Call("build", [recipe], held_out)
     yield "trial", Call("trial", [recipe], TINY_MODEL | {"output": model})
     yield "evaluate", Call("evaluate", [model, recipe], held_out | {"documents": 1})
-    variants = {"variants": {CHANGE: [CHANGE]}, "seeds": 2}
+    variants = {"variants": {change(name): [change(name)]}, "seeds": 2}
     yield "ablate, 2 by 2 runs", Call("ablate", [recipe], TINY_MODEL | held_out | variants)
 
 
@@ -187,7 +193,7 @@ def interfaces(options, scratch, generated):
                 build(recipe)
             groups = ["daily"] if run is dagster else filter(options.features.count, FEATURES)
             for group in map(FEATURES.get, groups):
-                for feature, call in group(str(recipe), folder, FEW if name == "demo" else MANY):
+                for feature, call in group(str(recipe), folder, name):
                     first = {f"Wall s (CPU-s), {name}": feature} | dict.fromkeys(ways)
                     found, row = run(call), rows.setdefault(feature, first)
                     row[way] = found and f"{found.wall_s:.2f} ({found.cpu_s:.2f})"
