@@ -107,7 +107,13 @@ def byte_matrix(column: Column) -> NDArray[np.uint8]:
 def categories(column: Column) -> tuple[I64, list[str]]:
     """A code per row and the distinct values, of a string column without nulls."""
     encoded = whole(column).dictionary_encode()
-    return numbers(encoded.indices).astype(np.int64), encoded.dictionary.to_pylist()
+    codes, values = numbers(encoded.indices).astype(np.int64), encoded.dictionary
+    # A column that came encoded may list values that none of its rows has.
+    if pa.types.is_dictionary(column.type):
+        is_used = np.bincount(codes, minlength=len(values)) > 0
+        if not is_used.all():
+            codes, values = (is_used.cumsum() - 1)[codes], values.filter(is_used)
+    return codes, values.to_pylist()
 
 
 def counts_of(column: Column) -> dict[Any, int]:

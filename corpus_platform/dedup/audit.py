@@ -5,7 +5,6 @@ documents with far looser bands, and each suspect pair is judged on its text, by
 nothing with the fingerprints. A document counts if it resembles an earlier one, so a pair is one.
 """
 
-import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import pyarrow as pa
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.compiled import I32, I64, U8, U64, U8Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN, lottery
+from corpus_platform.core.intervals import wilson
 from corpus_platform.dedup.minhash import BINS, Banding, bins_needed
 
 # Bands and sketches are held to this part of the threshold.
@@ -26,7 +26,6 @@ _SUSPECTS = 3
 _MAX_COMPARISONS = 64
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u3400-\u9fff"
 _UNIT = f"[^\\W_{_UNSPACED}]+|[{_UNSPACED}]"
-_Z = 1.96
 
 
 def draw_places(sample: int, count: int) -> I64:
@@ -152,10 +151,6 @@ class Judge:
 
 
 def interval(found: int, sampled: int, population: int) -> tuple[float, float]:
-    """Wilson's 95% interval. A sample of everything leaves no doubt."""
+    """At 95%. A sample of everything leaves no doubt."""
     rate = found / sampled
-    if sampled == population:
-        return rate, rate
-    spread = _Z * math.sqrt(rate * (1 - rate) / sampled + (_Z / sampled / 2) ** 2)
-    centre, scale = rate + _Z**2 / sampled / 2, 1 + _Z**2 / sampled
-    return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
+    return (rate, rate) if sampled == population else wilson(rate, sampled)

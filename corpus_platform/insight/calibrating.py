@@ -11,9 +11,10 @@ import yaml
 
 from corpus_platform.core.arrays import numbers
 from corpus_platform.core.errors import CorpusError
-from corpus_platform.insight.drawing import Verdicts, error_rates
+from corpus_platform.insight.drawing import Verdicts
 from corpus_platform.quality.calibration import bound_at, describe, held_out_effect, suggest_bounds
 from corpus_platform.quality.cuts import PERPLEXITY, QUALITY, SCORES
+from corpus_platform.quality.disagreement import error_rates
 from corpus_platform.quality.labels import in_force, label_in, read_labels
 from corpus_platform.quality.metrics import precision_recall
 from corpus_platform.stages.filtered import REVIEW

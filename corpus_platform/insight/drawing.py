@@ -1,4 +1,4 @@
-"""Drawing documents for a reviewer or a model to label, and what their labels say."""
+"""Drawing documents for a reviewer or a model to label."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -17,8 +17,6 @@ from corpus_platform.dedup.clusters import resembling
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.insight.ledger import require_built
-from corpus_platform.quality.labels import Label, in_force
-from corpus_platform.quality.metrics import rate_with_interval
 from corpus_platform.stages import filtered, takedowns
 from corpus_platform.stages.graph import Graph, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
@@ -142,28 +140,3 @@ def _evenly(best: dict[tuple[str, str], list[Any]], count: int) -> Iterator[Any]
         )
         turns += [(turn, stratum, entry) for turn, (_, stratum, entry) in enumerate(own)]
     return ((stratum, entry) for _, stratum, entry in sorted(turns)[:count])
-
-
-def error_rates(labels: list[Label], passes: dict[str, bool]) -> dict[str, Any]:
-    """How often reviewers disagree with the verdicts, with each stratum at its true weight."""
-    reviewed = [label for label in in_force(labels).values() if label.by == "reviewer"]
-    drawn = [label for label in reviewed if label.stratum_size and label.id in passes]
-    counts = Counter(label.stratum for label in drawn)
-    weights = np.array([(label.stratum_size or 0) / counts[label.stratum] for label in drawn])
-    is_kept = np.array([passes[label.id] for label in drawn], bool)
-    is_wrong = is_kept != np.array([label.label == "good" for label in drawn], bool)
-
-    def rate(chosen: Any) -> dict[str, Any] | None:
-        if not chosen.any():
-            return None
-        found, low, high = rate_with_interval(is_wrong[chosen], weights[chosen])
-        interval = [round(low, 4), round(high, 4)]
-        return {"labels": int(chosen.sum()), "rate": round(found, 4), "interval": interval}
-
-    return {
-        "labels": len(reviewed),
-        "unmatched": sum(label.id not in passes for label in reviewed),
-        "errors": rate(np.ones(len(drawn), bool)),
-        "bad_among_kept": rate(is_kept),
-        "good_among_dropped": rate(~is_kept),
-    }

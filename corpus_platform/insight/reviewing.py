@@ -12,8 +12,9 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from corpus_platform.core.errors import CorpusError
-from corpus_platform.insight.drawing import Drawn, Verdicts, error_rates
+from corpus_platform.insight.drawing import Drawn, Verdicts
 from corpus_platform.quality.cuts import SCORES
+from corpus_platform.quality.disagreement import error_rates
 from corpus_platform.quality.labels import Label, append_label, in_force, read_labels
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.models import labels_path

@@ -45,9 +45,8 @@ class Pool:
         labels = {}
         for axis in AXES:
             codes, names = categories(table[axis])
-            # Sorted and without unused names, so that nothing depends on the order of the shards.
-            used = sorted(names[code] for code in np.flatnonzero(np.bincount(codes)))
-            labels[axis] = Labels(np.searchsorted(used, names)[codes], used)
+            # Sorted, so that nothing depends on the order of the shards.
+            labels[axis] = Labels(np.searchsorted(sorted(names), names)[codes], sorted(names))
         identities, sizes = numbers(table["identity"]), numbers(table["size"]).astype(np.int64)
         synthetic = [name for name in synthetic_sources if name in labels["source"].names]
         return cls(table, identities, sizes, labels, synthetic)

@@ -11,6 +11,7 @@ _WEIGHTS = {
     "bilingual": (10, 10, 8, 5, 4, 3, 60),
     "code": (35, 6, 4, 5, 8, 4, 38),
     "qa": (5, 18, 8, 6, 4, 12, 47),
+    "formatting": (20, 14, 4, 14, 6, 8, 34),
 }
 _LANGUAGES = {"bilingual": {"zh": 0.45, REST: 0.55}}
 

@@ -44,7 +44,9 @@ class LongDocuments(Settings):
 class Blend(Settings):
     """What to draw. A phase may have its own."""
 
-    preset: Annotated[Literal["llama", "bilingual", "code", "qa"] | None, AnyCase] = None
+    preset: Annotated[Literal["llama", "bilingual", "code", "qa", "formatting"] | None, AnyCase] = (
+        None
+    )
     """Ready-made weights for what the model should be good at. `weights` change single entries."""
     weights: Section[dict[Label, Weight]] = {}
     """Shares by domain, scaled to sum to one. 0 leaves one out; `rest` stands for all unnamed."""

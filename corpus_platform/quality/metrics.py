@@ -1,14 +1,12 @@
 """How well scores and verdicts agree with labels."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpus_platform.core.compiled import Bools
-
-_Z_95 = 1.96
+from corpus_platform.core.intervals import wilson
 
 
 def roc_auc(scores: NDArray[Any], good: Bools) -> float:
@@ -29,7 +27,4 @@ def rate_with_interval(events: Bools, weights: NDArray[Any]) -> tuple[float, flo
     """A weighted rate, and Wilson's 95% interval at the sample's effective size."""
     rate = float(weights[events].sum() / weights.sum())
     size = float(weights.sum() ** 2 / (weights**2).sum())
-    pull = _Z_95**2 / size
-    centre = (rate + pull / 2) / (1 + pull)
-    reach = math.sqrt(max(0.0, pull * rate * (1 - rate)) + pull**2 / 4) / (1 + pull)
-    return rate, max(0.0, centre - reach), min(1.0, centre + reach)
+    return rate, *wilson(rate, size)

@@ -1,10 +1,10 @@
 """The shares of documents that are lost, by cause, and how far a sample can be trusted."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from corpus_platform.core.intervals import wilson
 from corpus_platform.stages import tally
 from corpus_platform.stages.graph import Graph
 
@@ -30,12 +30,7 @@ class Rate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, which stays honest at few documents and at rates near 0 or 1."""
-        if not self.of:
-            return 0.0, 1.0
-        centre = self.lost + _Z**2 / 2
-        spread = _Z * math.sqrt(self.lost * (1 - self.value) + _Z**2 / 4)
-        return (centre - spread) / (self.of + _Z**2), (centre + spread) / (self.of + _Z**2)
+        return wilson(self.value, self.of, _Z) if self.of else (0.0, 1.0)
 
     def is_outside(self, low: float, high: float) -> bool:
         """By more than chance explains."""

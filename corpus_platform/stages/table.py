@@ -84,7 +84,7 @@ STAGES = (
         ("cleaned",),
         ("language", "signals", "block", "dedup"),
         signals.rounds,
-        ("unicodedata", "pycld2", "opencc"),
+        ("unicodedata", "pycld2", "fasttext-community", "opencc"),
     ),
     Stage(
         "models",
@@ -93,7 +93,7 @@ STAGES = (
         ("signals",),
         ("quality",),
         models.rounds,
-        ("unicodedata", "fasttext-community"),
+        ("unicodedata",),
     ),
     Stage(
         "scores",
@@ -102,7 +102,7 @@ STAGES = (
         ("signals", "models"),
         ("quality",),
         scores.rounds,
-        ("unicodedata",),
+        ("unicodedata", "fasttext-community"),
     ),
     Stage("cutoffs", 1, Scope.CORPUS, ("scores",), ("quality", "rules"), cutoffs.rounds),
     Stage(
