@@ -13,7 +13,8 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from corpus_platform.core.errors import RecipeError
-from corpus_platform.core.settings import Resource, Settings
+from corpus_platform.core.resources import Resource
+from corpus_platform.core.settings import Settings
 
 T = TypeVar("T", bound=Settings)
 

@@ -1,9 +1,7 @@
 """The base of every recipe section, and the kinds of value that they share."""
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -14,8 +12,6 @@ from pydantic import (
     PlainSerializer,
     StringConstraints,
 )
-
-from corpus_platform.core.hashing import digest_stream
 
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9, "t": 10**12}
 
@@ -78,16 +74,3 @@ Switch = Annotated[
 ]
 # A section that may be left empty.
 Section = Annotated[T, BeforeValidator(lambda value: {} if value is None else value)]
-
-
-@dataclass(frozen=True)
-class Resource:
-    """A file outside the store that shapes a task's output. It enters the key by its content."""
-
-    path: Path
-    digest: str
-
-    @classmethod
-    def of(cls, path: Path) -> "Resource":
-        with path.open("rb", buffering=0) as stream:
-            return cls(path, digest_stream(stream))

@@ -10,7 +10,7 @@ import numpy as np
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hub import hub_files, is_hub_name
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.filtering.language import CJK_WEIGHT, Verdicts
 from corpus_platform.text.tables import CJK_BITS, LETTER_BITS
 from corpus_platform.text.units import Units

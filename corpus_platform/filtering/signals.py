@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpus_platform.core.arrays import TEXT
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.filtering.language import identify, language_columns
 from corpus_platform.filtering.language_model import apply_model
 from corpus_platform.filtering.lines import measure_lines

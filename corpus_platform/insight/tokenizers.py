@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from corpus_platform.core.arrays import byte_lengths, numbers
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import lottery
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.engines.engine import Engine
 from corpus_platform.stages import tokenizer
 from corpus_platform.stages.graph import Graph

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from corpus_platform.core.compiled import F32
 from corpus_platform.core.errors import InputError
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.quality.labels import GOOD_WORDS
 
 _PREFIX = "__label__"

@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_bytes
+from corpus_platform.core.resources import stamp_of
 from corpus_platform.sources.names import (
     ADVICE,
     hold_records,
@@ -45,9 +46,17 @@ class InputFile(Generic[Place]):
     """Its path within the source, which survives moving the corpus."""
     path: Place
     size: int
+    stamp: str = ""
+
+    @staticmethod
+    def at(path: Path) -> "InputFile[Path]":
+        status = path.stat()
+        return InputFile(path.name, path, status.st_size, stamp_of(status))
 
 
 AnyFile = InputFile[Path | RemoteFile]
+# The names that a file could take, what tells it from others, and its path, size and stamp.
+_Found = tuple[Iterator[str], object, Path | RemoteFile, int, str]
 
 
 def find_files(source: str, patterns: list[str], folder: Path) -> list[InputFile[Path]]:
@@ -73,16 +82,15 @@ class Finder:
         by_name: dict[str, AnyFile] = {}
         seen: set[object] = set()
         for pattern in patterns:
-            for names, identity, path, size in (self._remote if is_url(pattern) else self._local)(
-                pattern
-            ):
+            look = self._remote if is_url(pattern) else self._local
+            for names, identity, path, size, stamp in look(pattern):
                 if identity in seen:
                     continue
                 seen.add(identity)
                 # Two paths may hold files of one name; the later takes on folders until unique.
                 name = next(name for name in names if name not in by_name)
                 if not self._is_left_out(name):
-                    by_name[name] = InputFile(name, path, size)
+                    by_name[name] = InputFile(name, path, size, stamp)
         if not by_name:
             raise self._error("`exclude`, `skip_splits` and `subsets` leave out every file.")
         return [by_name[name] for name in sorted(by_name)]
@@ -121,7 +129,7 @@ class Finder:
             )
         return self._error(f"`{pattern}` matches no data file (looked in {place}).{hint}")
 
-    def _local(self, pattern: str) -> Iterator[tuple[Iterator[str], object, Path, int]]:
+    def _local(self, pattern: str) -> Iterator[_Found]:
         root, paths = self._expand(pattern)
         # `relative_to` would cost more than all else that a small file takes here.
         depths = [len(folder.parts) for folder in (root, *root.parents)]
@@ -131,7 +139,7 @@ class Finder:
             except OSError as error:
                 raise self._error(f"{path}: {error.strerror}.") from error
             names = (_printable("/".join(path.parts[depth:])) for depth in depths)
-            yield names, (status.st_dev, status.st_ino), path, status.st_size
+            yield names, (status.st_dev, status.st_ino), path, status.st_size, stamp_of(status)
 
     def _expand(self, pattern: str) -> tuple[Path, list[Path]]:
         # Unlike that of Path, this leaves a name such as `~draft.txt` alone.
@@ -174,7 +182,7 @@ class Finder:
             names += (inside + name for name in sorted(files))
         return [folder / name for name in self._data_among(names)]
 
-    def _remote(self, pattern: str) -> Iterator[tuple[Iterator[str], object, RemoteFile, int]]:
+    def _remote(self, pattern: str) -> Iterator[_Found]:
         files, path = Downloads(self.source).listing(pattern), path_within(pattern)
         if path in files or pattern.lower().startswith("http"):
             root = path[: path.rfind("/") + 1]
@@ -191,7 +199,7 @@ class Finder:
         for key in keys:
             file = files[key]
             names = (key[len(root) :], key, str(file), f"{digest_bytes(file.url.encode())}/{key}")
-            yield iter(names), file.url, file, file.size
+            yield iter(names), file.url, file, file.size, ""
 
 
 def _glob_shape(pattern: str) -> str:

@@ -12,7 +12,7 @@ from corpus_platform.cleaning.settings import CleaningSettings
 from corpus_platform.core.arrays import whole
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_value
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.leakage.index import MIN_UNITS, is_checkable
 from corpus_platform.leakage.items import ITEMS, find_item_files, read_items
 from corpus_platform.leakage.settings import ItemFields

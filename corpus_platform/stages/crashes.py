@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from corpus_platform.core.errors import CorpusError
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.engines.attempts import ATTEMPTS
 from corpus_platform.engines.engine import Engine, WorkerLostError
 from corpus_platform.engines.processes import ProcessPool

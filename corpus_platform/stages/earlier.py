@@ -8,7 +8,7 @@ import pyarrow as pa
 from corpus_platform.core.arrays import text_batches
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.files import place_of
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.dedup.fingerprints import Fingerprinting
 from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.stages.graph import Graph
@@ -34,7 +34,7 @@ def fingerprinted(graph: Graph, names: list[str]) -> Generator[list[Planned], No
             file = str(path).removeprefix(f"{release.path}/")
             facts = release.config["files"][file]
             arguments = {
-                "file": Resource(path, facts["sha256"])
+                "file": Resource(path, facts["sha256"], facts["bytes"])
                 if isinstance(path, Path)
                 else RemoteFile(str(path), facts["bytes"], facts["sha256"]),
                 "settings": Fingerprinting.of(graph.recipe.dedup),

@@ -22,7 +22,7 @@ from corpus_platform.core.arrays import (
 from corpus_platform.core.compiled import I64
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_texts, id_numbers, lottery
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.filtering.signals import measure
 from corpus_platform.quality.excerpts import excerpts
 from corpus_platform.quality.grading import EXCERPT_BYTES, SHAPE_SIGNALS

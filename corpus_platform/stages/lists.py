@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import TEXT
 from corpus_platform.core.errors import InputError
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.filtering.lists import Entries, ListFile
 from corpus_platform.sources.decoding import decode
 

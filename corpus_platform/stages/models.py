@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.quality.domains import DomainRules, train_classifier
 from corpus_platform.quality.grading import EXCERPT_BYTES, SHAPE_SIGNALS
 from corpus_platform.quality.labels import Label, in_force, read_labels
@@ -143,9 +143,7 @@ def _grader(graph: Graph, quality: QualitySettings, settings: ClassifierSettings
 
 def _identified(graph: Graph, place: str, patterns: list[str]) -> dict[str, Resource]:
     files = find_files(place, patterns, graph.project.folder)
-    owner = f"{graph.project.folder}:{patterns}"
-    found = identify_files(graph.store, owner, [file.path for file in files])
-    return {file.name: resource for file, resource in zip(files, found, strict=True)}
+    return identify_files(graph.store, f"{graph.project.folder}:{patterns}", files)
 
 
 def _grader_training(

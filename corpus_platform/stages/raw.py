@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.plugins import Plugin
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.recipe.source import Source
 from corpus_platform.sources import synthetic
 from corpus_platform.sources.discovery import AnyFile, group_files
@@ -51,9 +51,7 @@ def _reading(
 ) -> Iterator[tuple[Shard, Task]]:
     folder = graph.project.folder
     files = _find(graph, name, source)
-    local = [file.path for file in files if isinstance(file.path, Path)]
-    identified = identify_files(graph.store, f"{folder}:{source.path}", local)
-    resources = dict(zip(local, identified, strict=True))
+    local = identify_files(graph.store, f"{folder}:{source.path}", files)
     shared = {
         "source": name,
         "settings": source.reading,
@@ -62,10 +60,7 @@ def _reading(
     }
     for group, members in sorted(group_files(files).items()):
         shard = Shard(name, group)
-        inputs = {
-            file.name: resources[file.path] if isinstance(file.path, Path) else file.path
-            for file in members
-        }
+        inputs = {file.name: local.get(file.name, file.path) for file in members}
         # A record of an archive is filed under `archive/member`.
         ids = [
             identity
@@ -128,7 +123,7 @@ def read(
     places = {name: f.path if isinstance(f, Resource) else f for name, f in files.items()}
     shards = _write(out, reading.shards(places), purged, is_synthetic=is_synthetic)
     for file in files.values():
-        if isinstance(file, Resource) and Resource.of(file.path) != file:
+        if isinstance(file, Resource) and not file.is_unchanged():
             raise InputError(
                 f"Source `{source}`: {file.path} changed while it was read. Build again."
             )

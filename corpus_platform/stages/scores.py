@@ -18,7 +18,7 @@ from corpus_platform.core.arrays import (
 )
 from corpus_platform.core.compiled import F32, I64
 from corpus_platform.core.hashing import digest_texts, digest_value
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.filtering.language_model import find_model
 from corpus_platform.quality import neural
 from corpus_platform.quality.classifier import Classifier
@@ -29,6 +29,7 @@ from corpus_platform.quality.grading import EXCERPT_BYTES, SHAPE_SIGNALS, Grader
 from corpus_platform.quality.ngram import FoldedModel
 from corpus_platform.quality.own_model import OwnModel
 from corpus_platform.quality.settings import DomainSettings, PerplexitySettings
+from corpus_platform.sources.discovery import InputFile
 from corpus_platform.stages import models
 from corpus_platform.stages.graph import Graph, Rounds, Shard
 from corpus_platform.stages.raw import RECORDS, TEXT
@@ -175,7 +176,8 @@ def score_own(
 def _neural_scorer(graph: Graph, language: str, settings: PerplexitySettings) -> Scorer:
     versions = neural.library_versions()
     paths = neural.model_files(settings.neural[language], graph.project.folder)
-    files = identify_files(graph.store, str(paths[0].parent), paths)
+    found = [InputFile.at(path) for path in paths]
+    files = list(identify_files(graph.store, str(paths[0].parent), found).values())
     suffix = f"+{PERPLEXITY}:{language}"
 
     def task(shard: Shard) -> Task:

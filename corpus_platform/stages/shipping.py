@@ -24,7 +24,7 @@ from corpus_platform.core.errors import CorpusError, InputError, StoreError
 from corpus_platform.core.files import Place, drafting, for_each, remove_files
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.plugins import Plugin
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.engines.engine import Engine, WorkerLostError
 from corpus_platform.stages.task import Job, found_in, swapped
 from corpus_platform.store.store import SHIPPED, Store

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from corpus_platform.core.arrays import text_batches, whole
 from corpus_platform.core.plugins import Plugin, Signal
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.dedup.fingerprints import Fingerprinting
 from corpus_platform.filtering.custom import measure_custom
 from corpus_platform.filtering.language_model import find_model

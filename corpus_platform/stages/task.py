@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.plugins import Plugin
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.store.store import Store
 from corpus_platform.store.stored import Receipt, Stored
@@ -48,8 +48,7 @@ class Task:
 
     @functools.cached_property
     def input_bytes(self) -> int:
-        files = found_in(self.arguments, (Stored, Resource, RemoteFile))
-        return sum(_size(file) if isinstance(file, Resource) else file.size for file in files)
+        return sum(file.size for file in found_in(self.arguments, (Stored, Resource, RemoteFile)))
 
     @property
     def runs_plugin(self) -> bool:
@@ -128,12 +127,6 @@ def _describe(value: Any) -> Any:
     if isinstance(value, FunctionType):
         return value.__name__
     raise TypeError(f"{type(value).__name__} cannot be part of a task's key")
-
-
-@functools.lru_cache(1024)
-def _size(file: Resource) -> int:
-    """A model's files are in every shard's task."""
-    return file.path.stat().st_size
 
 
 def found_in(value: Any, kind: type | tuple[type, ...]) -> Iterator[Any]:

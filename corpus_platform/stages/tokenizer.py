@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import TEXT, byte_lengths, categories, numbers
 from corpus_platform.core.errors import CorpusError, InputError
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.mixing.budget import Order
 from corpus_platform.mixing.pool import AXES, Pool
 from corpus_platform.stages import curated, tally

@@ -1,7 +1,7 @@
 """Identifying input files by content, without reading them on every build."""
 
 import os
-import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -9,44 +9,40 @@ from typing import Any
 
 from corpus_platform.core.errors import InputError, StoreError
 from corpus_platform.core.hashing import BLOCK_BYTES, digest_value
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.sources.discovery import AnyFile, InputFile
 from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.store.store import Store
 
-# A file this young could change again within one tick of a coarse file system clock.
-_SETTLED_NS = 2 * 10**9
 
-
-def identify_files(store: Store, owner: str, paths: list[Path]) -> list[Resource]:
-    """`owner` names the set of files, whose digests are remembered together."""
+def identify_files(store: Store, owner: str, files: Sequence[AnyFile]) -> dict[str, Resource]:
+    """The local ones, by name. `owner` names the set, whose digests are remembered together."""
     note = f"inputs/{digest_value(owner)}"
     remembered: dict[str, str] = store.note(note) or {}
-    settled_before = time.time_ns() - _SETTLED_NS
+    local = [(file, file.path) for file in files if isinstance(file.path, Path)]
     try:
-        statuses = [path.stat() for path in paths]
-        stamps = [
-            f"{s.st_dev}:{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in statuses
-        ]
-        digests, large = dict(remembered), {}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for stamp, path, status in zip(stamps, paths, statuses, strict=True):
-                # Handing a small file to a thread costs more than reading it.
-                if stamp not in digests and status.st_size < BLOCK_BYTES:
-                    digests[stamp] = Resource.of(path).digest
-                elif stamp not in digests:
-                    large[stamp] = pool.submit(Resource.of, path)
-            digests |= {stamp: read.result().digest for stamp, read in large.items()}
+            # Handing a small file to a thread costs more than reading it.
+            large = {
+                file.name: pool.submit(Resource.of, path)
+                for file, path in local
+                if file.size >= BLOCK_BYTES and file.stamp not in remembered
+            }
+            found = {}
+            for file, path in local:
+                digest = (
+                    remembered.get(file.stamp)
+                    or (
+                        large[file.name].result() if file.name in large else Resource.of(path)
+                    ).digest
+                )
+                found[file.name] = Resource(path, digest, file.size, file.stamp)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    settled = {
-        stamp: digests[stamp]
-        for stamp, status in zip(stamps, statuses, strict=True)
-        if status.st_ctime_ns < settled_before
-    }
+    settled = {file.stamp: file.digest for file in found.values() if file.stamp}
     if settled != remembered:
         _remember(store, note, settled)
-    return [Resource(path, digests[stamp]) for path, stamp in zip(paths, stamps, strict=True)]
+    return found
 
 
 def remember_listing(store: Store, owner: Any, files: list[AnyFile]) -> None:

@@ -8,7 +8,7 @@ import orjson
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hub import hub_files, is_hub_name
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.tokenizing.conversion import (
     added_token,
     guard_spellings,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from corpus_platform import CorpusError
 from corpus_platform.core.arrays import TEXT
 from corpus_platform.core.hashing import lottery
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.quality.classifier import (
     DIMENSIONS,
     Classifier,

@@ -12,6 +12,8 @@ import sentencepiece
 
 import corpus_platform
 from corpus_platform import BlockedError, CorpusError
+from corpus_platform.core.errors import InputError
+from corpus_platform.stages.runner import Observer
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.workspace import (
     CORPUS,
@@ -131,7 +133,7 @@ def test_a_change_that_alters_no_verdict_stops_early(corpus):
 
 
 def test_an_edit_that_keeps_name_size_and_time_is_noticed(corpus, monkeypatch):
-    monkeypatch.setattr("corpus_platform.store.inputs._SETTLED_NS", 0)
+    monkeypatch.setattr("corpus_platform.core.resources._SETTLED_NS", 0)
     corpus.build()
     path = corpus.folder / "data/a.jsonl"
     before = path.stat()
@@ -141,6 +143,19 @@ def test_an_edit_that_keeps_name_size_and_time_is_noticed(corpus, monkeypatch):
     assert corpus.query("select text from documents where not kept and chars = 5") == [
         {"text": "shirt"}
     ]
+
+
+@pytest.mark.parametrize("settled_ns", [0, 10**12])
+def test_an_edit_between_planning_and_reading_stops_the_build(corpus, monkeypatch, settled_ns):
+    monkeypatch.setattr("corpus_platform.core.resources._SETTLED_NS", settled_ns)
+    path = corpus.folder / "data/a.jsonl"
+
+    class Editing(Observer):
+        def round_started(self, stage, tasks):
+            path.write_bytes(path.read_bytes().replace(b"short", b"shorter"))
+
+    with pytest.raises(InputError, match="changed while it was read"):
+        corpus.build(observer=Editing())
 
 
 def test_moving_the_corpus_changes_nothing(corpus, tmp_path_factory):

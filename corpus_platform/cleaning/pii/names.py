@@ -10,7 +10,7 @@ from corpus_platform.cleaning.pii.settings import Kind, Span
 from corpus_platform.core.errors import InputError, RecipeError
 from corpus_platform.core.extras import require_extra
 from corpus_platform.core.hub import hub_files, is_hub_name
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 
 _FILES = ["*.safetensors", "*.json", "*.txt", "*.model"]
 _PERSON_LABELS = {"PER", "PERSON", "NAME"}

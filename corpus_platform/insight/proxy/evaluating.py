@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from corpus_platform.core.errors import CorpusError
-from corpus_platform.core.settings import Resource
+from corpus_platform.core.resources import Resource
 from corpus_platform.insight.search import leaks
 from corpus_platform.leakage.items import find_item_files, read_items
 from corpus_platform.quality.neural import NeuralScorer, model_files
