@@ -114,7 +114,7 @@ def encode(
     counts[is_kept] = (
         np.concatenate([byte_lengths(part) for part in pool])[places[is_kept]] // width
     )
-    out.write_stream(TOKENS, _runs(pa.chunked_array(pool), places[is_kept]))
+    out.write_stream(TOKENS, _bytes_at(pa.chunked_array(pool), places[is_kept]))
     out.write_table(COUNTS, {"tokens": counts})
     out.write_table(_DIGESTS, {"digest": digests})
     documents = int(is_kept.sum())
@@ -124,12 +124,10 @@ def encode(
     return {"documents": documents, "tokens": int(counts.sum())}
 
 
-def _runs(pool: pa.ChunkedArray, places: I64) -> Iterator[U8]:
-    """The bytes of these values, with neighbours taken together."""
-    starts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
-    lengths = np.diff(starts, append=len(places))
-    for first, length in zip(places[starts].tolist(), lengths.tolist(), strict=True):
-        yield from (text_buffers(chunk)[0] for chunk in pool.slice(first, length).chunks)
+def _bytes_at(pool: pa.ChunkedArray, places: I64) -> Iterator[U8]:
+    """A first build wants all values in order, and so copies none."""
+    chosen = pool if np.array_equal(places, np.arange(len(pool))) else pool.take(places)
+    return (text_buffers(chunk)[0] for chunk in chosen.chunks)
 
 
 def read_tokens(tokens: Stored, counts: Stored, width: int) -> pa.Array:
