@@ -44,6 +44,8 @@ HERE = Path(__file__).parent
 SAMPLE_BYTES, TRAINING_BYTES = 5_000_000, 2_000_000
 # Each language's half of a default build's.
 TOKENIZER_SAMPLE_BYTES = 12_000_000
+# For work that would take only hundredths of a second over the usual sample.
+QUICK_SAMPLE_BYTES = 30_000_000
 # For a peer that would take a minute over the whole sample.
 SLOW_SAMPLE_BYTES = 1_000_000
 
@@ -112,7 +114,7 @@ def encoder(folder, name, given):
 
 # Ours, its peer in stage_peers.py, the option that names the peer's environment, and the sample.
 PAIRS = [
-    (reading, "datatrove_reader", "peer_python", SAMPLE_BYTES),
+    (reading, "datatrove_reader", "peer_python", QUICK_SAMPLE_BYTES),
     (cleaning, "ftfy_cleaning", None, SLOW_SAMPLE_BYTES),
     (personal_data, "datatrove_personal_data", "peer_python", SAMPLE_BYTES),
     (language, "fasttext_language", "peer_python", SAMPLE_BYTES),
@@ -120,7 +122,7 @@ PAIRS = [
     (rule_signals, "juicer_rules", "juicer_python", SLOW_SAMPLE_BYTES),
     (classifier_training, "fasttext_training", None, SAMPLE_BYTES),
     (classifier, "fasttext_classifier", None, SAMPLE_BYTES),
-    (perplexity, "kenlm_perplexity", "kenlm_python", SAMPLE_BYTES),
+    (perplexity, "kenlm_perplexity", "kenlm_python", QUICK_SAMPLE_BYTES),
     (gpt2_tokens, "datatrove_tokens", "peer_python", SAMPLE_BYTES),
     (tokenizer_training, "sentencepiece_training", None, TOKENIZER_SAMPLE_BYTES),
     (trained_tokens, "sentencepiece_tokens", None, SAMPLE_BYTES),

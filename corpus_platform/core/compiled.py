@@ -27,6 +27,7 @@ I64 = Annotated[NDArray[np.int64], "int64", 1]
 F32 = Annotated[NDArray[np.float32], "float32", 1]
 F64 = Annotated[NDArray[np.float64], "float64", 1]
 U8Matrix = Annotated[NDArray[np.uint8], "uint8", 2]
+I32Matrix = Annotated[NDArray[np.int32], "int32", 2]
 I64Matrix = Annotated[NDArray[np.int64], "int64", 2]
 
 # The kernels that nearly every build runs. The others compile when they are first called.

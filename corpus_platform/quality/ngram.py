@@ -220,59 +220,66 @@ def _fill(keys: U64, values: U64) -> U64:
 
 
 @subroutine
-def _find(slots: U64, key: Any, entry: Any) -> Any:
-    """The key's slot, or 0. `entry` is what its home slot holds."""
-    at = _home(key, len(slots))
-    while entry and entry >> _HIGH != _check(key):
-        at = at + np.uint64(1) if at + np.uint64(1) < len(slots) else np.uint64(0)
-        entry = slots[at]
-    return entry
+def _find(slots: U64, keys: Any, alive: Any, count: Any, entries: Any, scratch: Any) -> None:
+    """Each living key's slot, or 0. They probe in rounds, with no branch to guess wrong."""
+    waiting, places, size = scratch[5], scratch[6], np.uint64(len(slots))
+    for n in range(count):
+        waiting[n], places[n] = n, _home(keys[alive[n]], len(slots))
+        entries[n] = slots[places[n]]
+    while count:
+        left = np.uint64(0)
+        for turn in range(count):
+            n, at = waiting[turn], places[turn] + np.uint64(1)
+            waiting[left], places[left] = n, at * np.uint64(at < size)
+            left += np.uint64((entries[n] != 0) & (entries[n] >> _HIGH != _check(keys[alive[n]])))
+        count = left
+        for turn in range(count):
+            entries[waiting[turn]] = slots[places[turn]]
 
 
 @kernel
 def _score(tokens: U64, offsets: I64, rows: I64, slots: U64, order: int, unknown: int) -> F32:
     """An order at a time over short chunks, so that the table's cache misses overlap."""
     values = np.empty(len(rows), np.float32)
-    keys, entries = np.empty(_CHUNK + order, np.uint64), np.empty(_CHUNK + order, np.uint64)
-    alive = np.empty(_CHUNK + order, np.uint64)
+    scratch = np.empty((7, _CHUNK + 2), np.uint64)
     for place in range(len(rows)):
         text = tokens[offsets[rows[place]] : offsets[rows[place] + 1]]
         total = 0
         for first in range(1, len(text), _CHUNK):
             # The token before the chunk gives the first one its back-off costs.
             end = min(first + _CHUNK, len(text))
-            total += _chunk_cost(text, first - 1, end, slots, order, unknown, keys, entries, alive)
+            total += _chunk_cost(text, first - 1, end, slots, order, unknown, scratch)
         values[place] = np.exp(total / _STEPS_PER_NAT / (len(text) - 1)) if total else np.nan
     return values
 
 
 @subroutine
 def _chunk_cost(
-    text: U64, start: int, end: int, slots: U64, order: int, unknown: int,
-    keys: Any, entries: Any, alive: Any,
-) -> int:  # fmt: skip
+    text: U64, start: int, end: int, slots: U64, order: int, unknown: int, scratch: Any
+) -> int:
+    keys, entries, alive = scratch[0], scratch[1], scratch[2]
+    costs, back_offs = scratch[3], scratch[4]
     size = end - start
-    costs, back_offs = np.full(size, unknown), np.zeros(size + 1, np.int64)
-    living, total = size, 0
-    for n in range(size):
-        keys[n], alive[n] = 0, n
+    living, total = np.uint64(size), np.uint64(0)
+    for n in range(living):
+        keys[n], alive[n], costs[n], back_offs[n] = 0, n, unknown, 0
     for back in range(order):
         for n in range(living):
             at = alive[n]
             keys[at] = _extend(keys[at], text[start + np.int64(at) - back])
-            entries[n] = slots[_home(keys[at], len(slots))]
-        found = 0
+        _find(slots, keys, alive, living, entries, scratch)
+        found = np.uint64(0)
         for n in range(living):
-            at = alive[n]
-            entry = _find(slots, keys[at], entries[n])
-            if entry and start + np.int64(at) >= back:
-                # A longer match replaces the cost, and spares the back-off from its context.
-                costs[at], entries[found], alive[found] = entry >> _MIDDLE & _FIELD, entry, at
-                total -= back_offs[at]
-                found += 1
+            at, entry = alive[n], entries[n]
+            entries[found], alive[found] = entry, at
+            found += np.uint64((entry != 0) & (start + np.int64(at) >= back))
         living = found
+        # A longer match replaces the cost, and spares the back-off from its context.
+        for n in range(living):
+            costs[alive[n]] = entries[n] >> _MIDDLE & _FIELD
+            total -= back_offs[alive[n]]
         for n in range(living):
             following = alive[n] + np.uint64(1)
             back_offs[following] = entries[n] & _FIELD
-            total += back_offs[following] * (following < np.uint64(size))
-    return int(total + costs[1:].sum())
+            total += back_offs[following] * np.uint64(following < np.uint64(size))
+    return int(np.int64(total + costs[1:size].sum()))

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import numbers, text_array, text_buffers
-from corpus_platform.core.compiled import I64, U32, WRITABLE, I64Matrix, kernel, subroutine
+from corpus_platform.core.compiled import I32, I64, U32, WRITABLE, I32Matrix, kernel, subroutine
 from corpus_platform.core.hashing import GOLDEN
 from corpus_platform.tokenizing.conversion import SPACE_MARK
 
@@ -40,14 +40,14 @@ def learn_merges(chunks: list[str], alphabet: list[str], *, split_digits: bool) 
     """The pieces in order: the commonest pair first, then the shortest, then by spelling."""
     pieces, cells = ["\0", *alphabet], _cells(chunks, alphabet, split_digits)
     room = 3 * len(cells)
-    symbols = np.empty((len(pieces) + len(cells), 2), np.int64)
+    symbols = np.empty((len(pieces) + len(cells), 2), np.int32)
     symbols[: len(pieces)] = [(1, piece == SPACE_MARK) for piece in pieces]
-    pairs, places = np.zeros((room, 5), np.int64), np.empty(room, np.int64)
+    pairs, places = np.zeros((room, 5), np.int32), np.empty(room, np.int32)
     counts, state = pairs[:, _COUNT], (cells, symbols, pairs, places)
 
     def entries(chosen: I64) -> Iterator[tuple[int, int, str, int]]:
         for pair in chosen.tolist():
-            left, right, count, *_ = pairs[pair].tolist()
+            left, right, count, _, _ = pairs[pair].tolist()
             yield -count, len(piece := pieces[left] + pieces[right]), piece, pair
 
     known = _list_pairs(np.flatnonzero(cells[:, _SYMBOL]), _NO_PAIR + 1, *state)
@@ -67,7 +67,7 @@ def learn_merges(chunks: list[str], alphabet: list[str], *, split_digits: bool) 
                 heapq.heappush(heap, (-count, length, piece, pair))
 
 
-def _cells(chunks: list[str], alphabet: list[str], split_digits: bool) -> I64Matrix:
+def _cells(chunks: list[str], alphabet: list[str], split_digits: bool) -> I32Matrix:
     symbol_of = np.full(0x110000, _GAP, np.uint32)
     symbol_of[list(map(ord, alphabet))] = np.arange(len(alphabet)) + 1
     symbol_of[ord(" ")] = symbol_of[ord(SPACE_MARK)]
@@ -79,7 +79,7 @@ def _cells(chunks: list[str], alphabet: list[str], split_digits: bool) -> I64Mat
         words.append(text_array(spelt, offsets * spelt.itemsize, pa.large_binary()))
     distinct, counts = pa.chunked_array(words).value_counts().flatten()
     data, offsets = text_buffers(distinct)
-    cells = np.zeros((1 + len(data) // 4, 3), np.int64)
+    cells = np.zeros((1 + len(data) // 4, 3), np.int32)
     cells[1:, _SYMBOL] = data.view(np.uint32)
     cells[1:, _WEIGHT] = np.repeat(numbers(counts), np.diff(offsets) // 4)
     return cells
@@ -132,19 +132,20 @@ def _may_join(left: int, right: int, symbols: Any) -> Any:
 
 @kernel
 def _list_pairs(
-    starts: I64, known: int, cells: Annotated[I64Matrix, WRITABLE], symbols: I64Matrix,
-    pairs: Annotated[I64Matrix, WRITABLE], places: Annotated[I64, WRITABLE],
+    starts: I64, known: int, cells: Annotated[I32Matrix, WRITABLE], symbols: I32Matrix,
+    pairs: Annotated[I32Matrix, WRITABLE], places: Annotated[I32, WRITABLE],
 ) -> int:  # fmt: skip
     """Add the pairs that start at these cells, all of them new. Returns how many are known."""
     bits, first = 1, known
     while 1 << bits < 2 * len(starts):
         bits += 1
-    slots = np.zeros(1 << bits, np.int64)
+    slots = np.zeros(1 << bits, np.int32)
     for start in starts:
         left = cells[start, _SYMBOL]
         right = cells[start + symbols[left, _LENGTH], _SYMBOL]
         if _may_join(left, right, symbols):
-            slot = np.int64(np.uint64(left << 32 | right) * GOLDEN >> np.uint64(64 - bits))
+            key = np.uint64(np.int64(left) << 32 | right)
+            slot = np.int64(key * GOLDEN >> np.uint64(64 - bits))
             pair = slots[slot]
             while pair and (pairs[pair, _LEFT] != left or pairs[pair, _RIGHT] != right):
                 slot = slot + 1 & len(slots) - 1
@@ -168,8 +169,8 @@ def _list_pairs(
 
 @kernel
 def _merge(
-    pair: int, symbol: int, cells: Annotated[I64Matrix, WRITABLE],
-    symbols: Annotated[I64Matrix, WRITABLE], pairs: Annotated[I64Matrix, WRITABLE], places: I64,
+    pair: int, symbol: int, cells: Annotated[I32Matrix, WRITABLE],
+    symbols: Annotated[I32Matrix, WRITABLE], pairs: Annotated[I32Matrix, WRITABLE], places: I32,
 ) -> I64:  # fmt: skip
     """Make the pair a symbol, from left to right. Returns the cells where new pairs start."""
     left, right = pairs[pair, _LEFT], pairs[pair, _RIGHT]
@@ -177,7 +178,7 @@ def _merge(
         symbols[symbol, fact] = symbols[left, fact] + symbols[right, fact]
     changed, count = np.empty(2 * (pairs[pair, _END] - pairs[pair, _FIRST]), np.int64), 0
     for place in range(pairs[pair, _FIRST], pairs[pair, _END]):
-        start = places[place]
+        start = np.int64(places[place])
         if cells[start, _PAIR] != pair:
             continue
         neighbour = cells[start - 1, _SYMBOL]

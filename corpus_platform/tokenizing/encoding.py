@@ -1,4 +1,4 @@
-"""Text to token ids, by the fastest library that gives the reference library's ids."""
+"""Text to token ids, by the fastest encoder that gives the reference library's ids."""
 
 import functools
 from collections.abc import Callable
@@ -38,13 +38,16 @@ def reference_of(files: dict[str, bytes]) -> Reference:
 
 
 def examine(files: dict[str, bytes], reference: Reference) -> dict[str, bool]:
-    """Whether the fast library can stand in for the reference, and whether decoding is exact."""
+    """Whether the fast encoder can stand in for the reference, and whether decoding is exact."""
     encode, decode = reference_codec(files, reference)
     probes = [probe.encode() for probe in _PROBES + _ODD_PROBES]
     expected = list(map(encode, probes))
     try:
-        fast = _fast(files, reference)
-        agrees = [fast(probe).tolist() for probe in probes] == expected
+        if merges := Merges.of(orjson.loads(files[JSON])):
+            found = [merges.encode(pa.array([probe.decode()]))[0] for probe in probes]
+        else:
+            found = list(map(_fast(files, reference), probes))
+        agrees = [ids.tolist() for ids in found] == expected
     except (ValueError, RuntimeError):
         agrees = False
     return {"fast": agrees, "lossless": tuple(map(decode, expected[: len(_PROBES)])) == _PROBES}
