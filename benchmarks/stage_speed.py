@@ -27,6 +27,7 @@ from corpus_platform.cleaning.pii.masking import mask_documents
 from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.cleaning.settings import CleaningSettings
 from corpus_platform.core.arrays import TEXT, text_batches
+from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.filtering.language import identify, language_columns
 from corpus_platform.filtering.signals import measure
 from corpus_platform.quality.classifier import Classifier, features_of
@@ -194,6 +195,8 @@ def dedup_stages(options):
 
 
 def stages(options, scratch, _generated):
+    # As every worker does.
+    reuse_freed_memory()
     rows = [own for name in ("en", "zh") for own in text_stages(options, scratch, name)]
     has_html = not options.stages or "main_text" in options.stages
     yield [main_text_stage(options), *rows] if has_html else rows
