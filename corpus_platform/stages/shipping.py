@@ -153,7 +153,7 @@ class Shipping:
     """An engine whose jobs take their files along."""
 
     def __init__(self, engine: Engine, store: Store) -> None:
-        self._engine, self._store = engine, store
+        self._engine = engine
         self._depot = store.root / SHIPPED / uuid.uuid4().hex
         self._sent: set[str] = set()
 
