@@ -43,9 +43,18 @@ def one_file(folder):
     return [once(folder / "huge.jsonl.zst", lambda draft: write_jsonl(draft, stream(2e9, 1000)))]
 
 
+def tiny_documents():
+    return documents(100_000, 150, 1001)
+
+
+def joined_tiny_files(folder):
+    """It tells what the files cost from what short documents do."""
+    return [once(folder / "tiny.jsonl.zst", lambda draft: write_jsonl(draft, tiny_documents()))]
+
+
 def tiny_files(folder):
     def write(draft):
-        records = documents(100_000, 150, 1001)
+        records = tiny_documents()
         for number in range(100):
             (draft / f"{number:02d}").mkdir(parents=True, exist_ok=True)
             for record in islice(records, 1000):
@@ -80,6 +89,7 @@ CASES = {
     "5GB": many_files(5e9),
     "one-2GB-file": one_file,
     "100000-files": tiny_files,
+    "those-in-one-file": joined_tiny_files,
     "50MB-document": long_document,
 }
 
