@@ -17,6 +17,7 @@ from corpus_platform.store.tables import decode_table, read_schema
 
 RECEIPT = "receipt.json"
 _CHUNK_BYTES = 8 << 20
+_MAX_MAPPED_PER_BYTE = 4
 
 
 class DamagedFileError(StoreError):
@@ -48,14 +49,20 @@ class Stored:
                     content += chunk
                 buffer = pa.py_buffer(memoryview(content).toreadonly())
             else:
-                with pa.memory_map(self.path) as file:
-                    file.seek(min(self.offset or 0, file.size()))
-                    buffer = file.read_buffer(None if self.offset is None else self.size)
+                buffer = self._from_disk()
         except FileNotFoundError as error:
             raise self._damaged() from error
         if digest_bytes(buffer) != self.digest:
             raise self._damaged()
         return buffer
+
+    def _from_disk(self) -> pa.Buffer:
+        with pa.memory_map(self.path) as file:
+            file.seek(min(self.offset or 0, file.size()))
+            mapped = file.read_buffer(None if self.offset is None else self.size)
+            # A part keeps its whole file mapped, and an exchange's files add up to the corpus.
+            is_small = mapped.size * _MAX_MAPPED_PER_BYTE < file.size()
+            return pa.py_buffer(mapped.to_pybytes()) if is_small else mapped
 
     def chunks(self) -> Iterator[bytes]:
         """For what is too large to hold. Damage shows only after the last chunk."""
