@@ -25,7 +25,7 @@ _STOP, _PAUSE, _NUMBER = (np.uint64(n) for n in (1, 2, 3))
 _STEPS_PER_NAT = 2048
 _HIGH, _MIDDLE, _FIELD = np.uint64(32), np.uint64(16), np.uint64(0xFFFF)
 _SHINGLE_SHIFT = np.uint64(13)
-_CHUNK = 256
+_CHUNK = 1024
 
 
 @dataclass(frozen=True)
@@ -220,21 +220,20 @@ def _fill(keys: U64, values: U64) -> U64:
 
 
 @subroutine
-def _find(slots: U64, keys: Any, alive: Any, count: Any, entries: Any, scratch: Any) -> None:
-    """Each living key's slot, or 0. They probe in rounds, with no branch to guess wrong."""
+def _find(slots: U64, keys: Any, count: Any, entries: Any, scratch: Any) -> None:
+    """Each key's slot, or 0. They probe in rounds, with no branch to guess wrong."""
     waiting, places, size = scratch[5], scratch[6], np.uint64(len(slots))
     for n in range(count):
-        waiting[n], places[n] = n, _home(keys[alive[n]], len(slots))
-        entries[n] = slots[places[n]]
+        waiting[n], places[n] = n, _home(keys[n], len(slots))
     while count:
+        for turn in range(count):
+            entries[waiting[turn]] = slots[places[turn]]
         left = np.uint64(0)
         for turn in range(count):
             n, at = waiting[turn], places[turn] + np.uint64(1)
             waiting[left], places[left] = n, at * np.uint64(at < size)
-            left += np.uint64((entries[n] != 0) & (entries[n] >> _HIGH != _check(keys[alive[n]])))
+            left += np.uint64((entries[n] != 0) & (entries[n] >> _HIGH != _check(keys[n])))
         count = left
-        for turn in range(count):
-            entries[waiting[turn]] = slots[places[turn]]
 
 
 @kernel
@@ -265,13 +264,12 @@ def _chunk_cost(
         keys[n], alive[n], costs[n], back_offs[n] = 0, n, unknown, 0
     for back in range(order):
         for n in range(living):
-            at = alive[n]
-            keys[at] = _extend(keys[at], text[start + np.int64(at) - back])
-        _find(slots, keys, alive, living, entries, scratch)
+            keys[n] = _extend(keys[n], text[start + np.int64(alive[n]) - back])
+        _find(slots, keys, living, entries, scratch)
         found = np.uint64(0)
         for n in range(living):
             at, entry = alive[n], entries[n]
-            entries[found], alive[found] = entry, at
+            keys[found], entries[found], alive[found] = keys[n], entry, at
             found += np.uint64((entry != 0) & (start + np.int64(at) >= back))
         living = found
         # A longer match replaces the cost, and spares the back-off from its context.

@@ -53,7 +53,7 @@ def test_the_model_agrees_with_the_textbook_definition(order):
     words = [draw.getrandbits(64) for _ in range(40)]
     stream = draw.choices(words[:36], [1 / rank**2 for rank in range(1, 37)], k=900)
     # Known text, unknown words, the shortest text, and one longer than a chunk.
-    texts = [stream[100:130], draw.choices(words, k=50), words[:2], stream[200:500] + words * 8]
+    texts = [stream[100:130], draw.choices(words, k=2500), words[:2], stream[200:500] + words * 8]
     tokens = Tokens(
         np.array([token for text in texts for token in text], np.uint64),
         np.cumsum([0, *map(len, texts)]),
