@@ -5,6 +5,7 @@ ours pays for its own pass from text to units, which a build shares. Our tokens 
 and datatrove also writes its own to a file.
 """
 
+import gc
 import json
 import random
 import subprocess
@@ -160,6 +161,8 @@ def text_stages(options, scratch, name):
         write_jsonl(scratch / "texts.jsonl.zst", ({"text": text} for text in sample))
         column, work = pa.array(sample, TEXT), prepare(scratch, others)
         work(others[:100])
+        # As in a worker, no collection walks what was there before the work.
+        gc.freeze()
         started = time.process_time()
         for batch in [column] if prepare in UNBATCHED else text_batches(column):
             work(batch)
