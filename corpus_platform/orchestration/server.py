@@ -20,6 +20,10 @@ from corpus_platform.stages.engines import open_engine
 from corpus_platform.stages.graph import Graph
 
 _HOST = "127.0.0.1"
+# A script's background job inherits an ignored SIGINT, and Dagster would ignore SIGTERM with it.
+_DAGSTER = """import runpy, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("dagster", run_name="__main__")"""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Server:
     @property
     def command(self) -> list[str]:
         workspace = Path(__file__).with_name("workspace.yaml")
-        command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(workspace)]
+        command = [sys.executable, "-c", _DAGSTER, "dev", "--workspace", str(workspace)]
         command += ["--host", _HOST, "--port", str(self.port)]
         return [*command, "--log-level", "warning", "--code-server-log-level", "warning"]
 
