@@ -30,12 +30,12 @@ def identify_files(store: Store, owner: str, files: Sequence[AnyFile]) -> dict[s
             }
             found = {}
             for file, path in local:
-                digest = (
-                    remembered.get(file.stamp)
-                    or (
-                        large[file.name].result() if file.name in large else Resource.of(path)
-                    ).digest
-                )
+                if file.stamp in remembered:
+                    digest = remembered[file.stamp]
+                elif file.name in large:
+                    digest = large[file.name].result().digest
+                else:
+                    digest = Resource.of(path).digest
                 found[file.name] = Resource(path, digest, file.size, file.stamp)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
