@@ -41,7 +41,7 @@ _ANSWER_KEY = re.compile(r"\s*[A-Ja-j](\s\d+)?\s*")
 def find_item_files(name: str, patterns: list[str], folder: Path) -> dict[str, Path]:
     """By the name that items are reported under."""
     try:
-        return {file.name: file.path for file in find_files(name, patterns, folder)}
+        return {file.name: Path(file.path) for file in find_files(name, patterns, folder)}
     except InputError as error:
         raise InputError(re.sub("^Source", "Benchmark", str(error))) from error
 

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.hashing import digest_bytes
@@ -33,15 +33,16 @@ from corpus_platform.sources.remote import (
 SMALL_FILE_BYTES = 1 << 20
 # Up to this many, small files stay apart, so that each is a partition with its own figures.
 MAX_LONE_SMALL_FILES = 64
-_GROUP_BYTES = 8 << 20
-_GROUP_FILES = 4096
+# A group fills most of a shard, since every shard costs each stage a task.
+_GROUP_BYTES = 28_000_000
+# What a file counts for beside its bytes: its row, or the wait for a request.
+_LOCAL_FILE_BYTES, _REMOTE_FILE_BYTES = 256, 8192
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
-Place = TypeVar("Place", bound=Path | RemoteFile, covariant=True)
+Place = TypeVar("Place", bound=str | RemoteFile, covariant=True)
 
 
-@dataclass(frozen=True)
-class InputFile(Generic[Place]):
+class InputFile(NamedTuple, Generic[Place]):
     name: str
     """Its path within the source, which survives moving the corpus."""
     path: Place
@@ -49,17 +50,19 @@ class InputFile(Generic[Place]):
     stamp: str = ""
 
     @staticmethod
-    def at(path: Path) -> "InputFile[Path]":
+    def at(path: Path) -> "InputFile[str]":
         status = path.stat()
-        return InputFile(path.name, path, status.st_size, stamp_of(status))
+        return InputFile(path.name, str(path), status.st_size, stamp_of(status))
 
 
-AnyFile = InputFile[Path | RemoteFile]
+AnyFile = InputFile[str | RemoteFile]
 # The names that a file could take, what tells it from others, and its path, size and stamp.
-_Found = tuple[Iterator[str], object, Path | RemoteFile, int, str]
+_Found = tuple[Iterator[str], object, str | RemoteFile, int, str]
+# The hash of its name, its weight, and the file.
+_Hashed = tuple[int, int, AnyFile]
 
 
-def find_files(source: str, patterns: list[str], folder: Path) -> list[InputFile[Path]]:
+def find_files(source: str, patterns: list[str], folder: Path) -> list[InputFile[str]]:
     """Local files, each once, by name."""
     if url := next(filter(is_url, patterns), None):
         raise InputError(f"`{source}` must be local files, not {without_secrets(url)}.")
@@ -88,7 +91,7 @@ class Finder:
                     continue
                 seen.add(identity)
                 # Two paths may hold files of one name; the later takes on folders until unique.
-                name = next(name for name in names if name not in by_name)
+                name = next(filterfalse(by_name.__contains__, names))
                 if not self._is_left_out(name):
                     by_name[name] = InputFile(name, path, size, stamp)
         if not by_name:
@@ -131,22 +134,21 @@ class Finder:
 
     def _local(self, pattern: str) -> Iterator[_Found]:
         root, paths = self._expand(pattern)
-        # `relative_to` would cost more than all else that a small file takes here.
-        depths = [len(folder.parts) for folder in (root, *root.parents)]
+        starts = [len(_prefix(folder)) for folder in (root, *root.parents)]
         for path in paths:
             try:
-                status = path.stat()
+                status = os.stat(path)  # noqa: PTH116
             except OSError as error:
                 raise self._error(f"{path}: {error.strerror}.") from error
-            names = (_printable("/".join(path.parts[depth:])) for depth in depths)
+            names = (_printable(path[start:]) for start in starts)
             yield names, (status.st_dev, status.st_ino), path, status.st_size, stamp_of(status)
 
-    def _expand(self, pattern: str) -> tuple[Path, list[Path]]:
+    def _expand(self, pattern: str) -> tuple[Path, list[str]]:
         # Unlike that of Path, this leaves a name such as `~draft.txt` alone.
         written = Path(os.path.expanduser(pattern))  # noqa: PTH111
         path = self.folder / written
         if path.is_file():
-            return path.parent, [path]
+            return path.parent, [str(path)]
         if path.is_dir():
             root, paths = path, self._walk(path)
         elif glob.has_magic(pattern):
@@ -157,7 +159,7 @@ class Finder:
             paths = [
                 file
                 for match in map(self.folder.joinpath, sorted(matches))
-                for file in (self._walk(match) if match.is_dir() else [match])
+                for file in (self._walk(match) if match.is_dir() else [str(match)])
             ]
         else:
             raise self._error(f"no such file or folder: {path}")
@@ -165,7 +167,7 @@ class Finder:
             raise self._nothing(pattern, root)
         return root, paths
 
-    def _walk(self, folder: Path) -> list[Path]:
+    def _walk(self, folder: Path) -> list[str]:
         def refuse(error: OSError) -> None:
             raise InputError(f"{error.filename}: {error.strerror}.") from error
 
@@ -178,9 +180,9 @@ class Finder:
                 continue
             walked.add((status.st_dev, status.st_ino))
             folders[:] = sorted(name for name in folders if not is_hidden(name))
-            inside = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+            inside = _prefix(Path(parent).relative_to(folder))
             names += (inside + name for name in sorted(files))
-        return [folder / name for name in self._data_among(names)]
+        return list(map(_prefix(folder).__add__, self._data_among(names)))
 
     def _remote(self, pattern: str) -> Iterator[_Found]:
         files, path = Downloads(self.source).listing(pattern), path_within(pattern)
@@ -211,6 +213,11 @@ def _glob_shape(pattern: str) -> str:
     return re.sub(r"\*\*/?|\[!?[\w-]+\]|.", translate, pattern)
 
 
+def _prefix(folder: Path) -> str:
+    """What the paths of its files start with."""
+    return str(folder / "_")[:-1]
+
+
 def _printable(name: str) -> str:
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
@@ -221,15 +228,18 @@ def group_files(files: list[AnyFile]) -> dict[str, list[AnyFile]]:
     if len(small) <= MAX_LONE_SMALL_FILES:
         return {file.name: [file] for file in files}
     groups = {file.name: [file] for file in files if file.size >= SMALL_FILE_BYTES}
-    hashed = [(f"{int(digest_bytes(file.name.encode()), 16):0128b}", file) for file in small]
+    hashed = [(int(digest_bytes(file.name.encode()), 16), _weight(file), file) for file in small]
     return groups | dict(_split(hashed, ""))
 
 
-def _split(hashed: list[tuple[str, AnyFile]], prefix: str) -> Iterator[tuple[str, list[AnyFile]]]:
-    if len(hashed) > _GROUP_FILES or sum(file.size for _, file in hashed) > _GROUP_BYTES:
-        for bit in "01":
-            yield from _split(
-                [pair for pair in hashed if pair[0][len(prefix)] == bit], prefix + bit
-            )
+def _weight(file: AnyFile) -> int:
+    return file.size + (_LOCAL_FILE_BYTES if isinstance(file.path, str) else _REMOTE_FILE_BYTES)
+
+
+def _split(hashed: list[_Hashed], bits: str) -> Iterator[tuple[str, list[AnyFile]]]:
+    if sum(weight for _, weight, _ in hashed) > _GROUP_BYTES:
+        depth = len(bits)
+        for bit in (0, 1):
+            yield from _split([own for own in hashed if own[0] >> depth & 1 == bit], f"{bits}{bit}")
     elif hashed:
-        yield f"small-files-{prefix}".rstrip("-"), [file for _, file in hashed]
+        yield f"small-files-{bits}".rstrip("-"), [file for _, _, file in hashed]

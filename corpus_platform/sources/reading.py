@@ -39,12 +39,11 @@ from corpus_platform.sources.streams import DAMAGE, unwrap
 _ROW_BYTES = 256
 _GUESS_RECORDS = 100
 
+Files = Mapping[str, Path | str | RemoteFile]
 Shards = Iterator[tuple[pa.Array, pa.Table]]
 
 
-def read_shards(
-    source: str, files: Mapping[str, Path | RemoteFile], settings: ReadSettings
-) -> Shards:
+def read_shards(source: str, files: Files, settings: ReadSettings) -> Shards:
     """The text and the records of each shard; at least one shard, even if it is empty."""
     return Reading(source, settings).shards(files)
 
@@ -87,13 +86,15 @@ class Reading:
     guessed: list[list[str]] = field(default_factory=list)
     """The fields taken for the text of files that have no usual name for it."""
 
-    def shards(self, files: Mapping[str, Path | RemoteFile]) -> Shards:
+    def shards(self, files: Files) -> Shards:
         return into_shards(self.documents(files), self.settings.shard_bytes)
 
-    def documents(self, files: Mapping[str, Path | RemoteFile]) -> Iterator[Document]:
+    def documents(self, files: Files) -> Iterator[Document]:
         downloads = Downloads(self.source)
         for name, file in files.items():
-            local = nullcontext(file) if isinstance(file, Path) else downloads.local_copy(file)
+            local = (
+                downloads.local_copy(file) if isinstance(file, RemoteFile) else nullcontext(file)
+            )
             with local as path:
                 try:
                     for member, own in groupby(self._records(name, path, file), itemgetter(0)):
@@ -103,7 +104,7 @@ class Reading:
                     raise InputError(f"Source `{self.source}`: {file}: {error}") from error
 
     def _records(
-        self, name: str, path: Path, shown: Path | RemoteFile
+        self, name: str, path: Path | str, shown: object
     ) -> Iterator[tuple[_Member, tuple[int, Any]]]:
         member, record = _Member(name), (0, None)
         try:

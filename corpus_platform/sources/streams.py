@@ -42,7 +42,7 @@ DAMAGE = (
 )
 
 
-def unwrap(path: Path, name: str, max_ratio: int) -> Iterator[tuple[str, Stream]]:
+def unwrap(path: Path | str, name: str, max_ratio: int) -> Iterator[tuple[str, Stream]]:
     """The file, or each member of an archive as `archive/member`, with its plain content."""
     with io.FileIO(path) as raw:
         head = raw.read(BLOCK_BYTES)

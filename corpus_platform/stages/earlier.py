@@ -34,7 +34,7 @@ def fingerprinted(graph: Graph, names: list[str]) -> Generator[list[Planned], No
             file = str(path).removeprefix(f"{release.path}/")
             facts = release.config["files"][file]
             arguments = {
-                "file": Resource(path, facts["sha256"], facts["bytes"])
+                "file": Resource(str(path), facts["sha256"], facts["bytes"])
                 if isinstance(path, Path)
                 else RemoteFile(str(path), facts["bytes"], facts["sha256"]),
                 "settings": Fingerprinting.of(graph.recipe.dedup),

@@ -120,7 +120,7 @@ def read(
     purged: list[str],
 ) -> Stats:
     reading = Reading(source, settings, reader)
-    places = {name: f.path if isinstance(f, Resource) else f for name, f in files.items()}
+    places = {name: f.location if isinstance(f, Resource) else f for name, f in files.items()}
     shards = _write(out, reading.shards(places), purged, is_synthetic=is_synthetic)
     for file in files.values():
         if isinstance(file, Resource) and not file.is_unchanged():

@@ -124,7 +124,7 @@ class Shipment(Generic[T]):
 
     def _run(self, roots: dict[Parcel, Path]) -> T:
         moved = {
-            file: replace(file, path=_under(root, file.path))
+            file: replace(file, location=str(_under(root, file.path)))
             for parcel, root in roots.items()
             for file in parcel.files
         }

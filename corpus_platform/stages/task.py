@@ -25,6 +25,8 @@ Stats = dict[str, Any]
 T = TypeVar("T")
 P = TypeVar("P")
 
+_FILES, _SCALARS = (Stored, Resource, RemoteFile), (str, int, float)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -48,7 +50,7 @@ class Task:
 
     @functools.cached_property
     def input_bytes(self) -> int:
-        return sum(file.size for file in found_in(self.arguments, (Stored, Resource, RemoteFile)))
+        return sum(file.size for file in found_in(self.arguments, _FILES))
 
     @property
     def runs_plugin(self) -> bool:
@@ -112,10 +114,10 @@ def _library_version(name: str) -> str:
 
 def _describe(value: Any) -> Any:
     """Refuses whatever has no stable description, rather than hash its address."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Stored | Resource | RemoteFile):
+    if isinstance(value, _FILES):
         return f"file:{value.digest}"
+    if value is None or isinstance(value, _SCALARS):
+        return value
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if isinstance(value, list | tuple):
@@ -144,7 +146,9 @@ def found_in(value: Any, kind: type | tuple[type, ...]) -> Iterator[Any]:
     elif dataclasses.is_dataclass(value) and not isinstance(value, Stored):
         parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
     for part in parts:
-        if not isinstance(part, str | int | float):
+        if isinstance(part, kind):
+            yield part
+        elif not isinstance(part, _SCALARS):
             yield from found_in(part, kind)
 
 

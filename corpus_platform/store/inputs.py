@@ -1,14 +1,14 @@
 """Identifying input files by content, without reading them on every build."""
 
+import io
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from corpus_platform.core.errors import InputError, StoreError
-from corpus_platform.core.hashing import BLOCK_BYTES, digest_value
+from corpus_platform.core.hashing import BLOCK_BYTES, digest_bytes, digest_value
 from corpus_platform.core.resources import Resource
 from corpus_platform.sources.discovery import AnyFile, InputFile
 from corpus_platform.sources.remote import RemoteFile
@@ -19,24 +19,27 @@ def identify_files(store: Store, owner: str, files: Sequence[AnyFile]) -> dict[s
     """The local ones, by name. `owner` names the set, whose digests are remembered together."""
     note = f"inputs/{digest_value(owner)}"
     remembered: dict[str, str] = store.note(note) or {}
-    local = [(file, file.path) for file in files if isinstance(file.path, Path)]
+    local = [
+        (name, path, size, stamp) for name, path, size, stamp in files if isinstance(path, str)
+    ]
     try:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             # Handing a small file to a thread costs more than reading it.
             large = {
-                file.name: pool.submit(Resource.of, path)
-                for file, path in local
-                if file.size >= BLOCK_BYTES and file.stamp not in remembered
+                name: pool.submit(Resource.of, path)
+                for name, path, size, stamp in local
+                if size >= BLOCK_BYTES and stamp not in remembered
             }
             found = {}
-            for file, path in local:
-                if file.stamp in remembered:
-                    digest = remembered[file.stamp]
-                elif file.name in large:
-                    digest = large[file.name].result().digest
+            for name, path, size, stamp in local:
+                if stamp in remembered:
+                    digest = remembered[stamp]
+                elif name in large:
+                    digest = large[name].result().digest
                 else:
-                    digest = Resource.of(path).digest
-                found[file.name] = Resource(path, digest, file.size, file.stamp)
+                    with io.FileIO(path) as small:
+                        digest = digest_bytes(small.readall())
+                found[name] = Resource(path, digest, size, stamp)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
     settled = {file.stamp: file.digest for file in found.values() if file.stamp}

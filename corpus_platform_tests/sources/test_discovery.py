@@ -4,6 +4,7 @@ import pytest
 
 from corpus_platform import CorpusError
 from corpus_platform.sources.discovery import InputFile, find_files, group_files
+from corpus_platform.sources.remote import RemoteFile
 
 
 def names(workspace, *patterns):
@@ -36,11 +37,29 @@ def test_files_of_one_name_under_two_paths_are_both_read(workspace):
 
 
 def test_a_new_small_file_changes_one_group():
-    files = [InputFile(f"{number}.jsonl", Path(), 50_000) for number in range(2001)]
+    files = [InputFile(f"{number}.jsonl", "", 200_000) for number in range(2001)]
     before, after = group_files(files[:-1]), group_files(files)
     assert 10 < len(before) < 40
     assert sum(map(len, after.values())) == 2001
     assert sum(after.get(name) != members for name, members in before.items()) == 1
+
+
+def test_a_group_holds_fewer_files_where_each_costs_a_request():
+    def groups(path):
+        return group_files([InputFile(f"{number}.txt", path, 100) for number in range(20_000)])
+
+    assert len(groups("local")) == 1
+    assert max(map(len, groups(RemoteFile("https://example.com/a", 100, "")).values())) < 3500
+
+
+@pytest.mark.parametrize("folder", ["", "../work", "/"])
+@pytest.mark.parametrize("pattern", ["data", "./data/", "data/**/*.txt", "data/../data"])
+def test_a_name_does_not_depend_on_how_its_folder_is_spelled(
+    workspace, monkeypatch, folder, pattern
+):
+    monkeypatch.chdir(home := workspace.write("work/data/sub/文.txt", "text").parents[2])
+    found = find_files("news", [f"{home}/{pattern}" if folder == "/" else pattern], Path(folder))
+    assert [(file.name, Path(file.path).read_text()) for file in found] == [("sub/文.txt", "text")]
 
 
 def test_a_readme_is_a_document_only_among_documents(workspace):
@@ -64,7 +83,9 @@ def test_a_folder_of_pdfs_gets_advice_and_a_name_may_start_with_a_tilde(workspac
     with pytest.raises(CorpusError, match=r"Of a\.PDF: it is a PDF\. Extract its text"):
         find_files("data", ["papers"], workspace.folder)
     path = workspace.write("~draft.txt", "text")
-    assert [file.path for file in find_files("data", ["~draft.txt"], workspace.folder)] == [path]
+    assert [file.path for file in find_files("data", ["~draft.txt"], workspace.folder)] == [
+        str(path)
+    ]
 
 
 def test_links_that_lead_in_circles_are_walked_once(workspace):
