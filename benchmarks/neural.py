@@ -10,9 +10,11 @@ import torch
 import transformers
 from common import GPT2, arguments, read_folder, report
 
+from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.quality.neural import NeuralScorer, model_files
 
 _WINDOW = 1024
+_PRODUCTS = "mm$|mkldnn_linear|attention"
 
 
 def plain_loop(model, tokenizer, texts):
@@ -30,7 +32,7 @@ def in_matrix_products(work):
         started = time.perf_counter()
         work()
         seconds = time.perf_counter() - started
-    events = (own for own in profile.key_averages() if re.search("mm$|attention", own.key))
+    events = (own for own in profile.key_averages() if re.search(_PRODUCTS, own.key))
     return sum(own.self_cpu_time_total for own in events) / 1e6 / seconds
 
 
@@ -40,6 +42,7 @@ def main():
     parser.add_argument("--documents", type=int, default=16)
     parser.add_argument("--chars", type=int, help="cut each document to this length")
     options = parser.parse_args()
+    reuse_freed_memory()
     records = read_folder(options.data / "corpus" / "en_web")
     chosen = random.Random(0).sample(records, options.documents)
     texts = [record["text"][: options.chars] for record in chosen]

@@ -21,6 +21,8 @@ class Embedder:
         import torch
         import transformers
 
+        from corpus_platform.core.inference import quicken
+
         folder = Path(model).expanduser()
         if not folder.is_dir() and is_hub_name(model):
             folder = hub_files(model, _FILES)
@@ -29,6 +31,7 @@ class Embedder:
         self._torch = torch
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         self._model = transformers.AutoModel.from_pretrained(folder).eval()
+        quicken(self._model)
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         """One row of length 1 per text."""

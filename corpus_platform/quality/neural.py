@@ -16,9 +16,8 @@ from corpus_platform.core.hub import hub_files, is_hub_name
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _COMPANIONS = ("*.json", "*.txt", "*.model")
-# Tokens per forward pass, and columns per block of logits. A CPU wants them to fit its cache.
+# Tokens per forward pass. A CPU wants them to fit its cache.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
-_VOCABULARY_BLOCK = {"cpu": 1024, "cuda": 16384}
 _MAX_PADDING = 0.05
 
 
@@ -54,19 +53,27 @@ def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
     return NeuralScorer(folder, window)
 
 
+def _has_bf16(device: str) -> bool:
+    import torch
+
+    return device == "cuda" and torch.cuda.is_bf16_supported()
+
+
 class NeuralScorer:
     def __init__(self, folder: Path, window: int) -> None:
         import torch
 
+        from corpus_platform.core.inference import quicken
+        from corpus_platform.quality.neural_head import BlockedHead, has_plain_head
+
         transformers = load_transformers()
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        is_half = self._device == "cuda" and torch.cuda.is_bf16_supported()
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(
                 folder, trust_remote_code=False
             )
             model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                folder, dtype=torch.bfloat16 if is_half else torch.float32, trust_remote_code=False
+                folder, dtype=torch.float32, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]
@@ -75,8 +82,8 @@ class NeuralScorer:
             ) from error
         self._model = model.to(self._device).eval()
         self._window = min(window, getattr(model.config, "max_position_embeddings", None) or window)
-        _fuse_activations(model)
-        self._head_is_plain = has_plain_head(self._model)
+        self._head = BlockedHead(model) if has_plain_head(model) else None
+        quicken(model)
 
     def perplexity(self, texts: list[str]) -> F64:
         """Over every token but the first, and NaN where there is no other."""
@@ -124,50 +131,15 @@ class NeuralScorer:
         ids = torch.tensor(padded, device=self._device)
         inputs, is_real = ids[:, :-1].clamp(min=0), ids[:, 1:] >= 0
         targets = ids[:, 1:][is_real]
-        with torch.inference_mode():
-            if self._head_is_plain:
+        # Only the products run in bf16. With all of GPT-2 in it, values are up to 7% off.
+        products = torch.autocast(self._device, torch.bfloat16, _has_bf16(self._device))
+        with torch.inference_mode(), products:
+            if self._head:
                 states = self._model.base_model(input_ids=inputs, use_cache=False)[0]
-                own = self._costs_by_block(states[is_real], targets)
+                own = self._head(states[is_real], targets)
             else:
                 logits = self._model(input_ids=inputs, use_cache=False).logits[is_real]
                 own = torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
             costs = torch.zeros(is_real.shape, dtype=torch.float64, device=self._device)
             costs[is_real] = own.double()
             return costs.sum(dim=1).cpu().numpy()
-
-    def _costs_by_block(self, states: Any, targets: Any) -> Any:
-        """Cross-entropy without ever holding the logits of the whole vocabulary."""
-        import torch
-
-        weights = self._model.get_output_embeddings().weight
-        blocks = [
-            (states @ block.T).float().logsumexp(dim=1)
-            for block in weights.split(_VOCABULARY_BLOCK[self._device])
-        ]
-        of_targets = (states.float() * weights[targets].float()).sum(dim=1)
-        return torch.stack(blocks).logsumexp(dim=0) - of_targets
-
-
-def has_plain_head(model: Any) -> bool:
-    """Some models scale, cap or shift their logits."""
-    import torch
-
-    probe = torch.arange(8, device=model.device)[None]
-    head = model.get_output_embeddings()
-    with torch.inference_mode():
-        states = model.base_model(input_ids=probe, use_cache=False)[0]
-        if not isinstance(head, torch.nn.Linear) or head.in_features != states.shape[-1]:
-            return False
-        logits = model(input_ids=probe, use_cache=False).logits
-        plain = torch.nn.functional.linear(states, head.weight)
-        return bool(torch.allclose(plain.float(), logits.float(), rtol=1e-4, atol=1e-4))
-
-
-def _fuse_activations(model: Any) -> None:
-    """GPT-2's activation is written as eight operations; PyTorch has the same as one."""
-    import torch
-
-    for module in list(model.modules()):
-        for name, child in module.named_children():
-            if type(child).__name__ == "NewGELUActivation":
-                setattr(module, name, torch.nn.GELU(approximate="tanh"))

@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,7 @@ pytestmark = pytest.mark.torch
 WINDOW = 64
 
 
-@pytest.fixture(scope="module", params=["gpt2", "gemma2"])
+@pytest.fixture(scope="module", params=["gpt2", "gemma2", "llama", "mixtral", "mamba"])
 def folder(request, tmp_path_factory):
     """A tiny model with random weights. Gemma 2 caps its logits, so its head is not plain."""
     import tokenizers
@@ -27,8 +28,9 @@ def folder(request, tmp_path_factory):
     )
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    sizes |= {"intermediate_size": 32, "head_dim": 8, "num_key_value_heads": 4}
     if request.param == "gemma2":
-        sizes |= {"intermediate_size": 32, "head_dim": 8, "final_logit_softcapping": 2.0}
+        sizes["final_logit_softcapping"] = 2.0
     config = transformers.AutoConfig.for_model(
         request.param,
         vocab_size=2500,
@@ -60,6 +62,15 @@ def test_values_match_a_plain_loop_over_windows(folder):
     assert math.isnan(empty)
 
 
+def test_bf16_products_keep_gpt2s_values_within_a_percent(monkeypatch):
+    folder = neural.model_files("openai-community/gpt2", Path())[0].parent
+    scorer, texts = neural.NeuralScorer(folder, 1024), [english(seed, 2) for seed in range(6)]
+    exact = scorer.perplexity(texts)
+    monkeypatch.setattr(neural, "_has_bf16", lambda _: True)
+    assert 1e-5 < abs(scorer.perplexity(texts) / exact - 1).max() < 0.01
+
+
+@pytest.mark.parametrize("folder", ["gpt2"], indirect=True)
 def test_a_document_is_scored_once_and_not_at_all_while_rules_drop_it(
     workspace, folder, monkeypatch
 ):

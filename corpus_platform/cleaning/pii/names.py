@@ -58,10 +58,13 @@ def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
 def _tagger(folder: Path) -> Any:
     import transformers
 
+    from corpus_platform.core.inference import quicken
+
     load: Any = transformers.pipeline
     tagger = load(
         "token-classification", str(folder), aggregation_strategy="simple", stride=_OVERLAP_TOKENS
     )
+    quicken(tagger.model)
     config = tagger.model.config
     if _PERSON_LABELS.isdisjoint(label.upper().split("-")[-1] for label in config.label2id):
         raise RecipeError(f"`pii.name_models`: the model in {folder} has no label for people.")

@@ -12,7 +12,8 @@ from corpus_platform.core.errors import CorpusError
 from corpus_platform.exports.loader import IGNORED, PackedDataset
 from corpus_platform.insight.locating import pieces_in, rows_of_step
 from corpus_platform.insight.proxy.settings import HEAD_WIDTH, TrialSettings
-from corpus_platform.quality.neural import has_plain_head, load_transformers
+from corpus_platform.quality.neural import load_transformers
+from corpus_platform.quality.neural_head import has_plain_head
 from corpus_platform.store.releases import Release
 
 _WARM_UP_SHARE = 0.1
