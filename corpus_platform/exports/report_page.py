@@ -1,6 +1,7 @@
 """report.html: one page with no script and no outside file."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def _template() -> Any:
         "size": short_bytes,
         "n": _number,
         "pct": lambda share: f"{share:.1%}",
+        "around_names": re.compile("`([^`]+)`").split,
         "words": lambda name: str(name).replace("_", " "),
     }
     return environment.get_template("report_page.html")
