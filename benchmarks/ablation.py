@@ -11,7 +11,16 @@ from pathlib import Path
 
 import numpy as np
 import tokenizers
-from common import GPT2, arguments, read_folder, report, timed, write_recipe, write_records
+from common import (
+    AS_IT_IS,
+    GPT2,
+    arguments,
+    read_folder,
+    report,
+    timed,
+    write_recipe,
+    write_records,
+)
 
 import corpus_platform
 
@@ -22,7 +31,6 @@ CLEAN = {
     "zh_hant_wiki": "encyclopedia",
     "en_wiki": "encyclopedia",
 }
-AS_IT_IS = {"cleaning": False, "pii": False, "rules": False, "dedup": False, "languages": "any"}
 
 
 def datatrove_texts(options, noisy, out):

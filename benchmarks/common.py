@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,15 @@ _DOMAINS = {
     "code": "code",
 }
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+UNFILTERED = {"rules": False, "languages": "any"}
+AS_IT_IS = UNFILTERED | dict.fromkeys(("cleaning", "pii", "quality", "dedup"), False)
+# Written apart from the product's own splitter, so that it can disagree.
+UNIT = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
+
+os.environ.pop("DAGSTER_HOME", None)
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true", DAGSTER_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1"
+)
 
 
 def arguments(description):
@@ -46,6 +55,11 @@ def read_records(*paths):
 
 def read_folder(folder):
     return read_records(*sorted(folder.glob("*.jsonl.zst")))
+
+
+def read_corpus(data):
+    """The records of each folder, by its name."""
+    return {folder.name: read_folder(folder) for folder in sorted((data / "corpus").iterdir())}
 
 
 def corpus_sources(data, *, domains=True):

@@ -1,13 +1,12 @@
 """Planted copies in both languages, judged by exact Jaccard similarity over 5-unit shingles."""
 
 import random
-import re
 import tempfile
 import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from common import arguments, read_folder, report, write_recipe, write_records
+from common import UNIT, arguments, read_folder, report, write_recipe, write_records
 
 import corpus_platform
 
@@ -15,8 +14,6 @@ FOLDERS = {
     "zh": ("zh_news", "zh_hant_wiki", "zh_medical"),
     "en": ("en_news", "en_web", "en_medical"),
 }
-# Written apart from the product's own splitter, so that it can disagree.
-UNIT = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 
 
 def shingles(text):

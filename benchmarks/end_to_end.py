@@ -10,9 +10,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import GPT2, Timed, build, corpus_sources, timed, write_recipe
+from common import AS_IT_IS, GPT2, Timed, build, corpus_sources, timed, write_recipe
 from formats import beside_the_floor
-from tokenizing import AS_IT_IS
 
 from corpus_platform.stages.table import STAGES
 from corpus_platform.store.store import Store

@@ -4,7 +4,6 @@ A peer whose environment is not given is left out.
 """
 
 import functools
-import os
 import tempfile
 from pathlib import Path
 
@@ -20,9 +19,6 @@ PARTS = {part.__name__: part for part in (startup, builds, interfaces, stages, d
 INPUTS = ["demo", "corpus", "generated"]
 # The median length of a generated document in words, and about the bytes that gives.
 WORDS, DOCUMENT_BYTES = 400, 2700
-
-os.environ.pop("DAGSTER_HOME", None)
-os.environ.update(DAGSTER_DISABLE_TELEMETRY="1", AWS_EC2_METADATA_DISABLED="true")
 
 
 def cell(value):

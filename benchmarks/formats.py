@@ -9,13 +9,14 @@ import tarfile
 import tempfile
 import time
 import timeit
+from itertools import chain
 from pathlib import Path
 
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
-from common import arguments, read_folder, report, timed
+from common import arguments, read_corpus, report, timed
 
 from corpus_platform import CorpusError
 from corpus_platform.sources.reading import read_shards
@@ -108,8 +109,8 @@ def main():
                 figures[name] = run.result | {"peak_mb": round(run.peak_mb)}
                 path.unlink()
             return report(**figures)
-        folders = sorted((options.data / "corpus").iterdir())
-        records = [{"id": str(r["id"]), "text": r["text"]} for f in folders for r in read_folder(f)]
+        every = chain.from_iterable(read_corpus(options.data).values())
+        records = [{"id": str(record["id"]), "text": record["text"]} for record in every]
         for name, content in formats(records[::3]):
             (path := Path(folder, name)).write_bytes(content)
             best = min((read(path) for _ in range(3)), key=lambda run: run["cpu_s"])

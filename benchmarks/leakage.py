@@ -6,8 +6,7 @@ import re
 from collections import Counter
 
 import pyarrow as pa
-from common import arguments, read_folder, read_records, report
-from dedup import UNIT
+from common import UNIT, arguments, read_corpus, read_records, report
 
 from corpus_platform.cleaning.pii.settings import PiiSettings
 from corpus_platform.cleaning.prepare import prepare
@@ -64,8 +63,8 @@ def main():
         return cleaned, index.find(cleaned).to_pylist()
 
     corpus = {
-        folder.name: [record["text"] for record in read_folder(folder)]
-        for folder in sorted((options.data / "corpus").iterdir())
+        name: [record["text"] for record in records]
+        for name, records in read_corpus(options.data).items()
     }
     items = [
         own

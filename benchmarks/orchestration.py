@@ -1,21 +1,19 @@
 """What Dagster adds: time per partition, and the time from an edit to its release."""
 
 import os
-import shutil
 import tempfile
 import time
 from pathlib import Path
 
 from common import arguments, build, report, write_recipe, write_records
 
-from corpus_platform_tests.orchestration.serving import serve, wait_for
+from corpus_platform_tests.orchestration.serving import serve
+from corpus_platform_tests.processes import wait_for
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.workspace import DEMO
+from corpus_platform_tests.workspace import DEMO, copy_examples
 
 # Beyond 64, a source's small files are grouped into one shard.
 FILES_PER_SOURCE = 64
-os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-os.environ.pop("DAGSTER_HOME", None)
 
 
 def many_shards(folder, shards):
@@ -55,7 +53,7 @@ def overhead(folder, shards):
 
 
 def edit_to_release(folder, edits):
-    shutil.copytree(DEMO, folder, dirs_exist_ok=True, ignore=lambda *_: [".corpus"])
+    copy_examples(DEMO, folder)
     recipe, seconds = folder / "recipe.yaml", []
     current = Path(build(recipe).result["release"]).with_name("current")
     text = recipe.read_text()

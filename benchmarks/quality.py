@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 from common import (
+    UNFILTERED,
     corpus_sources,
     read_folder,
     read_records,
@@ -21,7 +22,7 @@ from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.runner import Runner
 
 _REFERENCE = ["en_wiki", "en_news", "zh_wiki", "zh_news"]
-_BARE = {"dedup": False, "tokenizer": False, "rules": False, "languages": "any"}
+_BARE = UNFILTERED | {"dedup": False, "tokenizer": False}
 _FOLDS = 5
 
 
@@ -37,14 +38,10 @@ def _column(rows, name, missing):
 
 
 def _words(text, language):
-    """Chinese words are cut by jieba if it is installed, and are else pairs of characters."""
-    if language == "en":
-        return [word + " " for word in text.split()]
-    try:
-        import jieba
-    except ImportError:
-        return re.findall("(?s)..?", text)
-    return jieba.lcut(text)
+    """Pairs of characters stand for Chinese words."""
+    return (
+        [word + " " for word in text.split()] if language == "en" else re.findall("(?s)..?", text)
+    )
 
 
 def shuffled(data, scratch):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import datasets
 import sentencepiece
-from common import arguments, build, corpus_sources, read_folder, report, write_recipe
+from common import arguments, build, corpus_sources, read_corpus, report, write_recipe
 
 import corpus_platform
 from corpus_platform_tests.workspace import unpack
@@ -54,7 +54,7 @@ def main():
                 "wall_s": round(first.wall_s, 1),
                 "peak_mb": round(first.peak_mb),
             },
-            input_records=sum(len(read_folder(source)) for source in (data / "corpus").iterdir()),
+            input_records=sum(map(len, read_corpus(data).values())),
             ledger_rows=ledger["n"],
             kept=ledger["kept"],
             jsonl_documents=len(documents),

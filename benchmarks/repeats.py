@@ -6,30 +6,28 @@ from collections import Counter
 from pathlib import Path
 
 from common import (
+    UNFILTERED,
+    UNIT,
     arguments,
     build,
     corpus_sources,
+    read_corpus,
     read_folder,
     report,
     write_recipe,
     write_records,
 )
-from dedup import UNIT
 
 import corpus_platform
 
 PAGES = ("en_web", "en_news", "zh_web", "zh_news")
 SPARED = ("en_books", "zh_books", "code", "en_math", "zh_math")
-PLAIN = {"tokenizer": False, "rules": False, "languages": "any"}
-
-
-def corpus(data):
-    return {folder.name: read_folder(folder) for folder in sorted((data / "corpus").iterdir())}
+PLAIN = UNFILTERED | {"tokenizer": False}
 
 
 def audit(data, scratch, rng):
     """A fifth of all documents are copies: half exact, half with 1% of their units replaced."""
-    texts = [record["text"] for records in corpus(data).values() for record in records]
+    texts = [record["text"] for records in read_corpus(data).values() for record in records]
 
     def copy(text):
         rate = rng.choice([0, 0.01])
@@ -61,7 +59,7 @@ def boilerplate(number, rng):
 
 def passages(data, scratch, rng):
     """No domain is declared, so code and mathematics must be recognised."""
-    folders, planted = corpus(data), {}
+    folders, planted = read_corpus(data), {}
     for number in range(20):
         text, layout = boilerplate(number, rng)
         source = rng.choice([name for name in PAGES if name.startswith(("en", "zh")[number % 2])])

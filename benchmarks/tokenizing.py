@@ -5,12 +5,18 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from common import GPT2, arguments, build, corpus_sources, read_records, report, write_recipe
+from common import (
+    AS_IT_IS,
+    GPT2,
+    arguments,
+    build,
+    corpus_sources,
+    read_records,
+    report,
+    write_recipe,
+)
 
 TOKENIZERS = {"gpt2": {"from": GPT2}, "bpe": {}, "unigram": {"algorithm": "unigram"}}
-AS_IT_IS = dict.fromkeys(("cleaning", "rules", "pii", "quality", "dedup"), False) | {
-    "languages": "any"
-}
 
 
 def exactness(scratch, sources, name):
