@@ -1,9 +1,12 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from corpus_platform_tests.workspace import Workspace
+
+PATIENCE_MS = 90_000
 
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
@@ -44,3 +47,19 @@ def s3(s3_server, monkeypatch, tmp_path_factory):
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     return s3_server.new_folder()
+
+
+@pytest.fixture
+def page():
+    """In headless Chromium, which reaches loopback alone."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+        page = browser.new_page(viewport={"width": 1600, "height": 1000})
+        page.set_default_timeout(PATIENCE_MS)
+        yield page

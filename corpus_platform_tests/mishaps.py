@@ -3,11 +3,11 @@
 import os
 import signal
 import subprocess
-import time
 import uuid
 
 import psutil
 
+from corpus_platform_tests.processes import wait_for
 from corpus_platform_tests.workspace import CORPUS
 
 PLUGINS = """
@@ -40,14 +40,6 @@ class Lines(Reader):
 """
 
 
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
 class Watched:
     """`corpus build` in a process group of its own, as a shell would start it."""
 
@@ -72,13 +64,3 @@ class Watched:
     def interrupt(self):
         os.killpg(self.process.pid, signal.SIGINT)
         return self.process.communicate(timeout=30)[1]
-
-
-def are_gone(processes):
-    def is_alive(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(is_alive, processes))

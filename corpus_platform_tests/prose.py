@@ -38,3 +38,8 @@ def chinese(seed, sentences=6):
 
 def bilingual(count, start=0):
     return [(english, chinese)[seed % 2](seed) for seed in range(start, start + count)]
+
+
+def unique_words(seed, count):
+    rng = random.Random(seed)
+    return [f"w{rng.randrange(10**9)}" for _ in range(count)]

@@ -2,30 +2,22 @@
 
 import json
 import secrets
-import socket
 import subprocess
 import time
-from contextlib import ExitStack
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from corpus_platform_tests.servers import free_ports
+
 _SERVICES = ("master", "volume", "filer", "s3")
 
 
-def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
-        for each in sockets:
-            each.bind(("127.0.0.1", 0))
-        return [each.getsockname()[1] for each in sockets]
-
-
 class S3Server:
-    """`host` and `prefix` (a command to run it under) place it in a network namespace."""
+    """`host` is for a test inside a network namespace."""
 
-    def __init__(self, folder, host="127.0.0.1", prefix=()):
+    def __init__(self, folder, host="127.0.0.1"):
         names = [f"-{service}.port{kind}" for service in _SERVICES for kind in ("", ".grpc")]
         ports = dict(zip(names, free_ports(len(names)), strict=True))
         self.folder, self.port, secret = folder, ports["-s3.port"], secrets.token_hex(8)
@@ -41,7 +33,7 @@ class S3Server:
         identities = [{"name": "tests", "credentials": keys, "actions": actions}]
         (folder / "s3.json").write_text(json.dumps({"identities": identities}))
         self._command = [
-            *(*prefix, "weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/s3.json"),
+            *("weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/s3.json"),
             *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-s3.ip.bind={host}", "-s3.port.iceberg=0"),
             *("-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=200"),
             *(f"{name}={port}" for name, port in ports.items()),

@@ -9,7 +9,7 @@ import pytest
 from hatchling.build import build_wheel
 
 from corpus_platform.core.machine_code import cache_folder
-from corpus_platform_tests.manual.pages import ROOT
+from corpus_platform_tests.workspace import ROOT, copy_examples
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +32,7 @@ def test_the_wheel_holds_the_whole_package_and_builds_outside_the_checkout(tmp_p
 
     # Compiling again would take longer than all the rest.
     shutil.copytree(cache_folder(), site / "corpus_platform/__pycache__" / cache_folder().name)
-    folder = shutil.copytree(ROOT / "examples/tutorial", tmp_path / "elsewhere")
+    folder = copy_examples(ROOT / "examples/tutorial", tmp_path / "elsewhere")
 
     def corpus(*arguments):
         command = [sys.executable, "-c", ENTRY, str(site), *arguments, "--json"]

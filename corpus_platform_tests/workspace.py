@@ -1,6 +1,7 @@
 """A folder with data and a recipe, driven as a user would."""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -14,8 +15,11 @@ import corpus_platform
 from corpus_platform.core.files import files_under
 
 CORPUS = str(Path(sys.executable).with_name("corpus"))
-DEMO = Path(__file__).parent.parent / "examples" / "demo"
+ROOT = Path(__file__).parents[1]
+DEMO = ROOT / "examples" / "demo"
 SMALL_TOKENIZER = {"vocab_size": 800}
+UNFILTERED = {"rules": False, "languages": "any"}
+VERBATIM = UNFILTERED | {"cleaning": False, "dedup": False}
 
 
 def jsonl(records):
@@ -97,3 +101,25 @@ def unpack(rows):
     return {
         name: [token for at in sorted(own) for token in own[at]] for name, own in pieces.items()
     }
+
+
+def copy_examples(source, target):
+    """Without what a build in the checkout has left there."""
+    ignored = shutil.ignore_patterns(".corpus", "*.lock")
+    return shutil.copytree(source, target, dirs_exist_ok=True, ignore=ignored)
+
+
+def failed_checks(release):
+    return {check["check"] for check in release.checks}
+
+
+def files_holding(store, *phrases):
+    """Compressed files and tables are opened."""
+
+    def content(path):
+        if path.suffix == ".parquet":
+            return str(pq.read_table(path).to_pylist())
+        return pa.input_stream(path).read().decode(errors="ignore")
+
+    files = (path for path in store.rglob("*") if path.is_file())
+    return [path for path in files if any(map(content(path).__contains__, phrases))]

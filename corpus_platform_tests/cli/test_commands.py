@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ from typer.main import get_command
 import corpus_platform
 from corpus_platform.cli.main import app
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.workspace import CORPUS, DEMO
+from corpus_platform_tests.workspace import CORPUS, DEMO, copy_examples
 
 
 def test_from_files_to_a_release_and_a_query(workspace):
@@ -91,8 +90,7 @@ def test_text_is_not_obeyed_by_the_terminal(workspace):
 
 
 def test_the_demo_drops_what_was_planted_and_repairs_the_rest(workspace):
-    ignored = shutil.ignore_patterns(".corpus", "*.lock")
-    shutil.copytree(DEMO, workspace.folder, dirs_exist_ok=True, ignore=ignored)
+    copy_examples(DEMO, workspace.folder)
     workspace.build()
     rows = {row["source_id"]: row for row in workspace.ledger()}
     assert {name: row["drop_reason"] for name, row in rows.items() if not row["kept"]} == {

@@ -7,11 +7,11 @@ from packaging.requirements import Requirement
 
 from corpus_platform import CorpusError
 from corpus_platform.core import extras
-from corpus_platform_tests.workspace import DEMO
+from corpus_platform_tests.workspace import ROOT
 
 
 def test_each_extra_has_the_packages_that_the_project_declares():
-    project = tomllib.loads((DEMO.parent.parent / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     for name, packages in extras.EXTRAS.items():
         assert packages == tuple(
             Requirement(r).name for r in project["optional-dependencies"][name]

@@ -2,6 +2,7 @@ import pytest
 
 from corpus_platform.dedup.audit import interval
 from corpus_platform_tests.prose import bilingual, english
+from corpus_platform_tests.workspace import failed_checks
 
 
 def audit(workspace, texts, **recipe):
@@ -9,7 +10,7 @@ def audit(workspace, texts, **recipe):
     workspace.write("data/b.jsonl", texts[1::2])
     workspace.configure(rules=False, **recipe)
     release = workspace.build()
-    return release.report["audit"], {check["check"] for check in release.checks}
+    return release.report["audit"], failed_checks(release)
 
 
 def with_copies(count):

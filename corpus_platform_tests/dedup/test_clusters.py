@@ -1,5 +1,3 @@
-import random
-
 import numpy as np
 import pyarrow as pa
 from hypothesis import given
@@ -11,14 +9,8 @@ from corpus_platform.dedup.fingerprints import Fingerprinting
 from corpus_platform.dedup.links import groups
 from corpus_platform.dedup.settings import DedupSettings
 from corpus_platform.text.units import split_units
-from corpus_platform_tests.prose import bilingual, chinese, english
-
-UNFILTERED = {"rules": False, "languages": "any"}
-
-
-def words(seed, count):
-    rng = random.Random(seed)
-    return [f"w{rng.randrange(10**9)}" for _ in range(count)]
+from corpus_platform_tests.prose import bilingual, chinese, english, unique_words
+from corpus_platform_tests.workspace import UNFILTERED
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30))))
@@ -33,7 +25,7 @@ def test_a_group_is_all_that_links_connect(pairs):
 
 @given(st.sets(st.integers(0, 60), min_size=1, max_size=30), st.randoms(use_true_random=True))
 def test_each_copy_names_the_nearest_kept_document_that_shares_a_band(starts, rng):
-    stream, settings = words(0, 120), DedupSettings()
+    stream, settings = unique_words(0, 120), DedupSettings()
     texts = pa.array([" ".join(stream[start : start + 60]) for start in starts], pa.large_string())
     prints, _ = Fingerprinting.of(settings).take(split_units(texts))
     places = rng.sample(range(len(texts)), len(texts))
@@ -69,14 +61,14 @@ def test_a_chinese_copy_with_other_commas_and_a_credit_goes(workspace):
 def test_pairs_at_0_8_go_and_pairs_at_0_5_stay(workspace):
     texts = []
     for seed in range(400):
-        base, shared = words(seed, 184), 164 if seed < 200 else 124
-        texts += [" ".join(base), " ".join(base[:shared] + words(-seed - 1, 184 - shared))]
+        base, shared = unique_words(seed, 184), 164 if seed < 200 else 124
+        texts += [" ".join(base), " ".join(base[:shared] + unique_words(-seed - 1, 184 - shared))]
     kept = [row["kept"] for row in workspace.curate(texts, **UNFILTERED)]
     assert kept == [True, False] * 200 + [True, True] * 200
 
 
 def test_a_chain_does_not_collapse(workspace):
-    stream = words(0, 600)
+    stream = unique_words(0, 600)
     rows = workspace.curate(
         [" ".join(stream[10 * n : 10 * n + 200]) for n in range(30)], **UNFILTERED
     )
@@ -93,7 +85,9 @@ def test_a_huge_cluster_leaves_one_and_spares_the_rest(workspace):
         "data/a.jsonl", [f"{page} Request {n}." for n in range(50_000)] + bilingual(1000)
     )
     workspace.configure(**UNFILTERED)
-    assert workspace.build().report["funnel"]["documents_out"] == 1001
+    report = workspace.build().report
+    assert report["funnel"]["documents_out"] == 1001
+    assert report["duplicates"]["largest"][0]["size"] == 50_000
 
 
 def test_the_survivor_is_from_the_best_level_then_source_then_file(workspace):
@@ -134,7 +128,7 @@ def test_a_later_batch_changes_no_earlier_survivor(workspace):
 def test_a_document_that_a_benchmark_hollows_out_is_no_survivor(workspace):
     item = english("item", 10)
     workspace.write("items.txt", item)
-    longer = " ".join([item, *words(0, 14)])
+    longer = " ".join([item, *unique_words(0, 14)])
     benchmarks = {"quiz": {"path": "items.txt", "action": "cut"}}
     rows = workspace.curate([item, longer, longer], benchmarks=benchmarks, **UNFILTERED)
     assert [row["drop_reason"] for row in rows] == ["benchmark", None, "exact_duplicate"]

@@ -11,14 +11,13 @@ from corpus_platform import CorpusError
 from corpus_platform.core.hashing import GOLDEN, scramble
 from corpus_platform.dedup.simhash import SimHash, simhash
 from corpus_platform.text.units import split_units, unit_hashes
-from corpus_platform_tests.dedup.test_clusters import UNFILTERED, words
-from corpus_platform_tests.prose import bilingual, english
-from corpus_platform_tests.workspace import ran, released_documents
+from corpus_platform_tests.prose import bilingual, english, unique_words
+from corpus_platform_tests.workspace import UNFILTERED, ran, released_documents
 
 
 @given(st.integers(1, 600), st.integers(1, 6))
 def test_simhash_is_the_majority_of_its_shingles_bits(count, shingle):
-    text = " ".join(words(count, count))
+    text = " ".join(unique_words(count, count))
     windows = np.lib.stride_tricks.sliding_window_view(unit_hashes(text), min(shingle, count))
     values = np.zeros(len(windows), np.uint64)
     for column in windows.T:
@@ -50,8 +49,8 @@ def test_simhash_removes_only_nearly_identical_text(workspace):
 def test_the_plan_states_the_recall_that_explicit_bands_really_give(workspace):
     texts = []
     for seed in range(200):
-        base = words(seed, 184)
-        texts += [" ".join(base), " ".join(base[:164] + words(-seed - 1, 20))]
+        base = unique_words(seed, 184)
+        texts += [" ".join(base), " ".join(base[:164] + unique_words(-seed - 1, 20))]
     settings = {"bands": 8, "rows": 16, "passages": False, "audit": False}
     rows = workspace.curate(texts, dedup=settings, **UNFILTERED)
     recall = json.loads(workspace.run("plan", "recipe.yaml", "--json").stdout)["dedup"]["recall"]

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from corpus_platform.dedup.sentences import OPENS_LINE, Sentences, sentences
 from corpus_platform.text.spans import cut, span_lists
 from corpus_platform_tests.prose import bilingual, chinese, english
-from corpus_platform_tests.workspace import data_files, released_documents
+from corpus_platform_tests.workspace import UNFILTERED, data_files, released_documents
 
-PLAIN = {"rules": False, "languages": "any", "quality": False}
+PLAIN = UNFILTERED | {"quality": False}
 PARAGRAPH = (
     "他推开门说：“雨停了！”院子里积了很深的水。孩子们还在屋里睡觉吗？"
     "她摇了摇头，指向远处的河岸。大家于是一起出发了。"

@@ -17,12 +17,11 @@ from contextlib import ExitStack, contextmanager
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from corpus_platform_tests.orchestration.serving import kill_tree, wait_for
-from corpus_platform_tests.s3_server import free_ports
+from corpus_platform_tests.processes import kill_tree, wait_for
+from corpus_platform_tests.servers import LOOPBACK, free_ports
+from corpus_platform_tests.workspace import ROOT
 
-ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
-LOOPBACK = "127.0.0.1"
 _PATH = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 # In a container these have their defaults.
 _WEED_PORTS = [

@@ -9,12 +9,12 @@ import yaml
 
 from corpus_platform_tests.deploy.services import (
     DEPLOY,
-    LOOPBACK,
-    ROOT,
     compose_config,
     instructions,
     resolved_services,
 )
+from corpus_platform_tests.servers import LOOPBACK
+from corpus_platform_tests.workspace import ROOT
 
 pytestmark = pytest.mark.deploy
 

@@ -11,9 +11,11 @@ import pytest
 import requests
 
 import corpus_platform
-from corpus_platform_tests.deploy.services import DEPLOY, LOOPBACK, Stack, running
-from corpus_platform_tests.orchestration.serving import Ui, free_port, wait_for
+from corpus_platform_tests.deploy.services import DEPLOY, Stack, running
+from corpus_platform_tests.orchestration.serving import Ui
+from corpus_platform_tests.processes import wait_for
 from corpus_platform_tests.prose import bilingual
+from corpus_platform_tests.servers import LOOPBACK, free_port
 from corpus_platform_tests.workspace import Workspace
 
 pytestmark = pytest.mark.deploy

@@ -15,7 +15,8 @@ from corpus_platform.core.variables import variables
 from corpus_platform.stages.engines import Admission, open_engine
 from corpus_platform.store.store import Store
 from corpus_platform_tests.cluster import ADDRESS, CLIENT_ADDRESS, HEAD, Cluster, own_network
-from corpus_platform_tests.mishaps import PLUGINS, Watched, are_gone, wait_for
+from corpus_platform_tests.mishaps import PLUGINS, Watched
+from corpus_platform_tests.processes import are_gone, wait_for
 from corpus_platform_tests.prose import bilingual, english
 from corpus_platform_tests.s3_server import S3Server
 from corpus_platform_tests.workspace import SMALL_TOKENIZER

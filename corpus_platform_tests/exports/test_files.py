@@ -8,26 +8,9 @@ import pytest
 
 from corpus_platform import CorpusError
 from corpus_platform.stages import exporting
+from corpus_platform_tests.exports.building import configure, documents_in_order, paths
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.tokenizing.test_tokenizers import VERBATIM, byte_level_tokenizer
-from corpus_platform_tests.workspace import packed_rows, released_documents, unpack
-
-EXPORTS = ["jsonl", "parquet", "megatron", "nanotron"]
-
-
-def configure(workspace, filler=0, **recipe):
-    byte_level_tokenizer(workspace.folder / "bytes.json", filler)
-    workspace.configure(tokenizer={"from": "bytes.json"}, export=EXPORTS, **VERBATIM | recipe)
-
-
-def paths(release, export, suffix):
-    names = release.config["paths"][export]["train"]
-    return [release.path / name for name in names if name.endswith(suffix)]
-
-
-def documents_in_order(release):
-    ids = unpack(packed_rows(release))
-    return [ids[document["id"]] for document in released_documents(release)]
+from corpus_platform_tests.workspace import packed_rows, released_documents
 
 
 def test_a_megatron_index_over_two_shards_agrees_with_its_data(workspace):

@@ -7,7 +7,7 @@ import pytest
 
 import corpus_platform
 from corpus_platform import CorpusError
-from corpus_platform_tests.exports.test_files import EXPORTS, configure, documents_in_order, paths
+from corpus_platform_tests.exports.building import EXPORTS, configure, documents_in_order, paths
 from corpus_platform_tests.prose import chinese, english
 from corpus_platform_tests.workspace import SMALL_TOKENIZER, Workspace, packed_rows
 

@@ -2,7 +2,7 @@ import fasttext
 import pytest
 
 from corpus_platform import CorpusError
-from corpus_platform_tests.filtering.test_signals import signals
+from corpus_platform_tests.filtering.measuring import signals
 from corpus_platform_tests.prose import chinese, english
 
 FRENCH = (

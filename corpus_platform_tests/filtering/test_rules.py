@@ -1,6 +1,7 @@
 import pytest
 
 from corpus_platform import CorpusError
+from corpus_platform_tests.filtering.measuring import MARKS_PLUGIN
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.workspace import ran
 
@@ -12,17 +13,6 @@ CLASSICAL = (
     "山中有老者，日汲于泉，未尝厌也。或问其故，笑而不答。久之，"
     "乃曰：水之为物，取之不竭，而人自倦耳。闻者皆以为然，遂相与筑亭于其侧。"
 )
-PLUGIN = """
-from pathlib import Path
-import pyarrow.compute as pc
-from corpus_platform import Signal
-
-class Marks(Signal):
-    words: Path
-
-    def measure(self, batch):
-        return {"marks": pc.count_substring(batch["text"], self.words.read_text())}
-"""
 
 
 def test_chinese_of_every_kind_is_kept_by_default(workspace):
@@ -75,7 +65,7 @@ def test_giving_one_end_keeps_the_others_default(workspace):
 
 
 def test_a_plugin_is_cached_apart_and_follows_its_source_and_its_files(workspace):
-    workspace.write("mine.py", PLUGIN)
+    workspace.write("mine.py", MARKS_PLUGIN)
     workspace.write("words.txt", "!")
     recipe = {
         "signals": [{"use": "mine:Marks", "words": "words.txt"}],
@@ -83,7 +73,7 @@ def test_a_plugin_is_cached_apart_and_follows_its_source_and_its_files(workspace
     }
     rows = workspace.curate([english(0) + "!!", english(1)], **recipe)
     assert [(row["marks"], row["drop_reason"]) for row in rows] == [(2, "marks"), (0, None)]
-    for name, content in (("words.txt", "?"), ("mine.py", PLUGIN + "# edited")):
+    for name, content in (("words.txt", "?"), ("mine.py", MARKS_PLUGIN + "# edited")):
         workspace.write(name, content)
         assert ran(workspace.build())["signals"] == 1
     assert all(row["kept"] for row in workspace.ledger("kept"))
@@ -100,6 +90,6 @@ def test_a_plugin_is_cached_apart_and_follows_its_source_and_its_files(workspace
     ],
 )
 def test_a_broken_plugin_is_named(workspace, old, new, cause):
-    workspace.write("mine.py", PLUGIN.replace(old, new))
+    workspace.write("mine.py", MARKS_PLUGIN.replace(old, new))
     with pytest.raises(CorpusError, match=f"line \\d+: .*mine:Marks.*{cause}"):
         workspace.curate([english(0)], signals=[{"use": "mine:Marks", "words": "mine.py"}])

@@ -1,7 +1,6 @@
 import re
 from collections import Counter
 
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,13 +8,9 @@ from hypothesis import strategies as st
 from corpus_platform.filtering.catalog import SIGNALS
 from corpus_platform.filtering.lines import MAX_REMEMBERED
 from corpus_platform.filtering.phrases import PHRASES
-from corpus_platform.filtering.signals import measure
 from corpus_platform.filtering.spam import TERMS
-from corpus_platform.text.units import split_units, unit_hashes
-
-
-def signals(*texts):
-    return pa.table(measure(split_units(pa.array(texts, pa.large_string())))).to_pylist()
+from corpus_platform.text.units import unit_hashes
+from corpus_platform_tests.filtering.measuring import signals
 
 
 def share(part, total):

@@ -11,10 +11,16 @@ from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from corpus_platform_tests.prose import chinese, english
-from corpus_platform_tests.sources.files import response, tarred, warc_record, zipped
+from corpus_platform_tests.sources.files import (
+    arrow,
+    parquet,
+    response,
+    tarred,
+    warc_record,
+    zipped,
+)
 from corpus_platform_tests.workspace import jsonl
 
 MARKS = [f"mark{n}z" for n in range(6)]
@@ -67,17 +73,6 @@ class Sample(NamedTuple):
     tokens: list = PLAIN
     shows: str = ""
     """`marks`: each one left in the file is read. `damage`: a checksum covers all the text."""
-
-
-def parquet(table, **options):
-    pq.write_table(table, sink := io.BytesIO(), **options)
-    return sink.getvalue()
-
-
-def arrow(table, new=pa.ipc.new_stream):
-    with new(sink := io.BytesIO(), table.schema) as writer:
-        writer.write(table)
-    return sink.getvalue()
 
 
 _LEAVES = [None, True, 0, -1.5, 1e308, 10**30, "", " ", "\ud800", "<p>x", "1/2/3", "A", *TEXTS[:2]]

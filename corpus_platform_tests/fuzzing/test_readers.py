@@ -12,8 +12,8 @@ from corpus_platform.sources.decoding import stream_of
 from corpus_platform.sources.jsonl import read_jsonl
 from corpus_platform.sources.settings import FieldNames
 from corpus_platform_tests.fuzzing.fuzzer import fuzz, mutated, pumped, soup
-from corpus_platform_tests.fuzzing.samples import MARKS, SAMPLES, TEXTS, any_json, arrow, parquet
-from corpus_platform_tests.sources.files import rows_of, tarred, texts_of, zipped
+from corpus_platform_tests.fuzzing.samples import MARKS, SAMPLES, TEXTS, any_json
+from corpus_platform_tests.sources.files import arrow, parquet, rows_of, tarred, texts_of, zipped
 
 pytestmark = pytest.mark.slow
 

@@ -4,7 +4,6 @@ import urllib.request
 from collections import Counter
 
 import pytest
-import yaml
 
 import corpus_platform
 from corpus_platform import CorpusError
@@ -150,30 +149,6 @@ def test_an_endpoint_that_stops_working_costs_no_label(built, later, cause):
 )
 def test_a_grade_is_read_from_the_end_of_the_answer(reply, expected):
     assert parse_grade(reply) == expected
-
-
-def test_calibration_suggests_lines_that_do_what_it_says(workspace):
-    good = [{"text": english(seed, 6 + seed % 5), "ok": True} for seed in range(60)]
-    bad = [{"text": english(seed, 2), "ok": False} for seed in range(100, 140)]
-    workspace.curate(good + bad, rules={"defaults": False})
-    with pytest.raises(CorpusError, match="needs 10 good and 10 bad"):
-        corpus_platform.calibrate(workspace.recipe)
-    result = corpus_platform.calibrate(workspace.recipe, label_field="ok", recall=1)
-    found = result["languages"]["en"]
-    assert found["now"] == {"precision": 0.6, "recall": 1}
-    assert found["signals"][0]["curve"][0] | {"bound": 0} == {
-        "bound": 0,
-        "precision": 1,
-        "recall": 1,
-    }
-    assert found["suggested_held_out"]["bad_dropped"] == 1
-    rules = {"defaults": False} | yaml.safe_load(result["recipe"])["rules"]
-    assert [row["kept"] for row in workspace.curate(good + bad, rules=rules)] == [True] * 60 + [
-        False
-    ] * 40
-    printed = workspace.run("calibrate", "recipe.yaml", "--label-field", "ok", "--signal", "chars")
-    assert "chars min" in printed.stdout, printed.stderr
-    assert "precision 100.0%, recall 100.0%" in printed.stdout
 
 
 def test_neither_a_model_nor_a_reviewer_gets_a_taken_down_text_or_its_copy(workspace):

@@ -2,15 +2,13 @@ import json
 import shutil
 import threading
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform.stages.runner import Observer
 from corpus_platform_tests.prose import bilingual, chinese, english
-from corpus_platform_tests.workspace import ran, released_documents
+from corpus_platform_tests.workspace import files_holding, ran, released_documents
 
 
 @pytest.fixture
@@ -111,11 +109,7 @@ def test_a_purge_leaves_the_text_nowhere_in_the_store(workspace):
     before = released_documents(workspace.build())
 
     def traces():
-        store = workspace.folder / ".corpus"
-        tables = (str(pq.read_table(path).to_pylist()) for path in store.rglob("*.parquet"))
-        others = (p for p in store.rglob("*.*") if p.is_file() and p.suffix != ".parquet")
-        texts = [*tables, *(pa.input_stream(p).read().decode(errors="ignore") for p in others)]
-        return sum(secret[:60] in text or "private note" in text for text in texts)
+        return files_holding(workspace.folder / ".corpus", secret[:60], "private note")
 
     assert corpus_platform.gc(workspace.recipe, purge=True)["purged"] == 2
     assert traces()

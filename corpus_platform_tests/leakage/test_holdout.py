@@ -6,7 +6,7 @@ import pytest
 import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform_tests.prose import bilingual, english
-from corpus_platform_tests.workspace import released_documents
+from corpus_platform_tests.workspace import failed_checks, released_documents
 
 
 def fates(workspace):
@@ -66,7 +66,7 @@ def test_documents_that_overlap_training_are_pruned(workspace):
         holdout={"sources": ["held"]},
         dedup=False,
     )
-    assert "holdout_pruned" in {check["check"] for check in workspace.build().checks}
+    assert "holdout_pruned" in failed_checks(workspace.build())
     assert fates(workspace) == ["overlaps_training"] * 2 + ["validation", "train", "train"]
 
 

@@ -2,12 +2,12 @@ import gzip
 import json
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from corpus_platform import CorpusError
 from corpus_platform.leakage.items import find_item_files, read_items
 from corpus_platform.leakage.settings import ItemFields
+from corpus_platform_tests.sources.files import parquet
 
 QUESTION, CHOICES = (
     "下列哪一条河流最终注入太平洋，长度超过6,000公里，并且流经多个省份？",
@@ -15,12 +15,6 @@ QUESTION, CHOICES = (
 )
 ROW = f'"{QUESTION}",{",".join(CHOICES)},A'
 RECORD = {"question": QUESTION, "choices": CHOICES, "answer": 0}
-
-
-def parquet(record):
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_pylist([record] * 2), sink)
-    return sink.getvalue().to_pybytes()
 
 
 def lines(record):
@@ -47,7 +41,9 @@ FILES = {
     ),
     "wrapped.json": json.dumps({"name": "rivers", "examples": [RECORD] * 2}, indent=1),
     "hub.parquet": parquet(
-        {"question": QUESTION, "choices": {"text": CHOICES, "label": list("ABCD")}}
+        pa.Table.from_pylist(
+            [{"question": QUESTION, "choices": {"text": CHOICES, "label": list("ABCD")}}] * 2
+        )
     ),
 }
 

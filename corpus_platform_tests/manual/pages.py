@@ -9,9 +9,9 @@ import re
 import shlex
 import textwrap
 from dataclasses import dataclass
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from corpus_platform_tests.workspace import ROOT
+
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 NOT_RUN = "<!-- not run"
 

@@ -16,7 +16,6 @@ from corpus_platform.recipe.model import Recipe
 from corpus_platform_tests.manual.pages import (
     NOT_RUN,
     PAGES,
-    ROOT,
     anchors,
     blocks,
     commands,
@@ -24,7 +23,7 @@ from corpus_platform_tests.manual.pages import (
     spans,
 )
 from corpus_platform_tests.manual.reader import Reader, furnish
-from corpus_platform_tests.workspace import Workspace
+from corpus_platform_tests.workspace import ROOT, Workspace, copy_examples
 
 pytestmark = pytest.mark.slow
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -34,8 +33,7 @@ CAPABILITIES = ROOT / "docs/capabilities.md"
 @pytest.fixture(scope="module")
 def furnished(tmp_path_factory):
     furnish(workspace := Workspace(tmp_path_factory.mktemp("furnished")))
-    ignored = shutil.ignore_patterns(".corpus", "*.lock")
-    shutil.copytree(ROOT / "examples", workspace.folder / "examples", ignore=ignored)
+    copy_examples(ROOT / "examples", workspace.folder / "examples")
     return workspace.folder
 
 

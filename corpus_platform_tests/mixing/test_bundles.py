@@ -11,7 +11,7 @@ from corpus_platform.core.hashing import lottery
 from corpus_platform.mixing.bundles import open_bundles
 from corpus_platform.stages import drawing, exchange, hands, ordering
 from corpus_platform_tests.prose import chinese, english
-from corpus_platform_tests.tokenizing.test_tokenizers import byte_level_tokenizer
+from corpus_platform_tests.tokenizing.models import byte_level_tokenizer
 from corpus_platform_tests.workspace import packed_rows, ran, released_documents
 
 

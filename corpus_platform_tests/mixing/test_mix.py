@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 
 import pyarrow.parquet as pq
 import pytest
-import sentencepiece
 
 from corpus_platform import CorpusError
 from corpus_platform.stages import tokenizer
 from corpus_platform_tests.prose import chinese, english
+from corpus_platform_tests.tokenizing.models import model_of
 from corpus_platform_tests.workspace import (
     SMALL_TOKENIZER,
     packed_rows,
@@ -30,11 +30,6 @@ def corpus(workspace):
         pack={"seq_len": 256},
     )
     return workspace
-
-
-def decoder(release):
-    path = release.path / "tokenizer/tokenizer.model"
-    return sentencepiece.SentencePieceProcessor(str(path)).decode
 
 
 def test_weights_are_met_in_tokens_and_the_ledger_has_every_draw(corpus):
@@ -69,7 +64,7 @@ def test_phases_have_their_own_files_and_lengths_and_lose_nothing(corpus, strate
         assert release.report["mix"]["phases"][phase["name"]]["size"] == phase["tokens"]
     ledger = corpus.query("select id, text, phases from documents", order)
     texts, joined = {row["id"]: row["text"] for row in ledger}, defaultdict(str)
-    decode = decoder(release)
+    decode = model_of(release).decode
     assert {name: decode(ids) for name, ids in unpack(packed_rows(release)).items()} == texts
     for document in released_documents(release):
         joined[document["id"]] += document["text"]
@@ -130,7 +125,7 @@ def test_a_held_out_split_is_exported_once_whatever_the_mix(corpus):
     texts = {row["id"]: row["text"] for row in held}
     assert {row["uses"] for row in held} == {0}
     assert sorted(d["id"] for d in released_documents(release, "validation")) == sorted(texts)
-    rows, decode = packed_rows(release, "validation"), decoder(release)
+    rows, decode = packed_rows(release, "validation"), model_of(release).decode
     assert {name: decode(ids) for name, ids in unpack(rows).items()} == texts
     assert not texts.keys() & unpack(packed_rows(release)).keys()
     size = release.config["held_out"]["validation"]["size"]

@@ -3,63 +3,31 @@
 import json
 import os
 import signal
-import socket
 import subprocess
-import threading
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 
+from corpus_platform_tests.processes import kill_tree, wait_for
+from corpus_platform_tests.servers import Handler, free_port, serving
 from corpus_platform_tests.workspace import CORPUS
 
 
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"waited {seconds} s"
-        time.sleep(0.25)
-    return found
+class _Alerts(Handler):
+    def do_POST(self):
+        message = self.posted()["message"]
+        if self.server.status == 200:
+            self.server.messages.append(message)
+        self.send(self.server.status)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def kill_tree(pid):
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        for each in [process, *process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                each.kill()
-
-
-class Webhook(HTTPServer):
-    def __init__(self):
-        self.messages, self.status = [], 200
-        hook = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if hook.status == 200:
-                    hook.messages.append(body["message"])
-                self.send_response(hook.status)
-                self.end_headers()
-
-            def log_message(self, *_):
-                pass
-
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"json://127.0.0.1:{self.server_port}/s3cret"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+@contextmanager
+def webhook():
+    with serving(_Alerts, messages=[], status=200) as hook:
+        hook.url = f"json://127.0.0.1:{hook.server_port}/s3cret"
+        yield hook
 
 
 class Ui:

@@ -8,7 +8,8 @@ import pytest
 
 import corpus_platform
 from corpus_platform.stages.table import STAGES, Scope
-from corpus_platform_tests.orchestration.serving import Webhook
+from corpus_platform_tests.filtering.measuring import MARKS_PLUGIN
+from corpus_platform_tests.orchestration.serving import webhook
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.workspace import SMALL_TOKENIZER, ran
 
@@ -181,25 +182,12 @@ def test_the_sensor_follows_files_edits_and_their_undoing(dagster, workspace):
     ]
 
 
-PLUGIN = """
-from pathlib import Path
-import pyarrow.compute as pc
-from corpus_platform import Signal
-
-class Marks(Signal):
-    words: Path
-
-    def measure(self, batch):
-        return {"marks": pc.count_substring(batch["text"], self.words.read_text())}
-"""
-
-
 def test_the_sensor_sees_a_plug_in_and_its_word_list(dagster, workspace):
-    workspace.write("marks.py", PLUGIN)
+    workspace.write("marks.py", MARKS_PLUGIN)
     workspace.write("words.txt", "river")
     workspace.configure(signals=[{"use": "marks:Marks", "words": "words.txt"}])
     assert [dagster.follow(), dagster.follow()] == ["build", None]
-    for name, content in ("words.txt", "garden"), ("marks.py", PLUGIN + "# edited"):
+    for name, content in ("words.txt", "garden"), ("marks.py", MARKS_PLUGIN + "# edited"):
         workspace.write(name, content)
         assert [dagster.follow(), dagster.follow()] == ["build", None]
 
@@ -217,7 +205,7 @@ def test_an_invalid_recipe_shows_its_error_and_starts_nothing(dagster, workspace
 
 def test_a_failing_plan_is_given_up_and_alerts_once(dagster, workspace, monkeypatch):
     workspace.write("data/cut.jsonl.gz", b"\x1f\x8b\x08 not gzip")
-    with Webhook() as hook:
+    with webhook() as hook:
         monkeypatch.setenv("CORPUS_ALERT_URLS", hook.url)
         for _ in range(4):
             last = dagster.follow()
@@ -243,7 +231,7 @@ def test_an_alert_waits_for_its_webhook_and_is_sent_once(dagster, workspace, mon
     monkeypatch.setattr(alerts, "_RETRY_SECONDS", 0)
     workspace.write("data/junk.jsonl", JUNK)
     run = dagster.run().run_id
-    with Webhook() as up, Webhook() as down:
+    with webhook() as up, webhook() as down:
         down.status = 500
         monkeypatch.setenv("CORPUS_ALERT_URLS", f"{up.url} http{down.url[4:]}")
         assert "URL 2" in dagster.tick("alerts").skip_message
@@ -284,3 +272,16 @@ def test_the_log_holds_no_text_that_a_takedown_would_leave_behind(dagster, works
         [first, *_] = reported(result)[asset]["dropped examples"].records
         assert not corpus_platform.explain(workspace.recipe, first.data["id"])[0]["kept"]
     assert "Quokkas" not in str(dagster.instance.all_logs(result.run_id))
+
+
+def test_perplexity_quantiles_are_on_each_partition(dagster, workspace):
+    workspace.configure(quality={"reference": "data"})
+    events = reported(dagster.run())
+    [expected] = workspace.query(
+        "select quantile_disc(perplexity, 0.5) from documents "
+        "where file = 'a.jsonl' and language = 'zh'"
+    )
+    for asset in ("data/scores", "data/filtered"):
+        figures = events[asset, min(part for name, part in events if name == asset)]
+        medians = [value for name, value in figures.items() if name.endswith("zh/p50")]
+        assert medians == pytest.approx(list(expected.values()), abs=1e-3), list(figures)

@@ -1,32 +1,15 @@
 """The UI as a person uses it, in headless Chromium."""
 
 import re
-import shutil
 
 import pytest
 
-from corpus_platform_tests.orchestration.serving import serve, wait_for
+from corpus_platform_tests.orchestration.serving import serve
+from corpus_platform_tests.processes import wait_for
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.workspace import ran
 
 pytestmark = pytest.mark.browser
-
-PATIENCE_MS = 90_000
-
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
-            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-        )
-        page = browser.new_page(viewport={"width": 1600, "height": 1000})
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
 
 
 def test_lineage_a_filter_rate_and_a_backfill_that_the_remix_follows(workspace, page):

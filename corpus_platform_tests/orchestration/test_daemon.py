@@ -1,14 +1,21 @@
 """`corpus ui` with its daemon, left alone while files change around it."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
 
-from corpus_platform_tests.orchestration.serving import Webhook, kill_tree, serve, wait_for
+from corpus_platform_tests.orchestration.serving import serve, webhook
+from corpus_platform_tests.processes import kill_tree, wait_for
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.workspace import CORPUS, DEMO, SMALL_TOKENIZER, data_files, ran
+from corpus_platform_tests.workspace import (
+    CORPUS,
+    DEMO,
+    SMALL_TOKENIZER,
+    copy_examples,
+    data_files,
+    ran,
+)
 
 pytestmark = pytest.mark.dagster
 
@@ -38,11 +45,11 @@ def receipts(workspace):
 
 
 def test_edits_and_new_files_are_built_and_a_junk_shard_alerts_once(workspace):
-    shutil.copytree(DEMO, workspace.folder, dirs_exist_ok=True, ignore=lambda *_: [".corpus"])
+    copy_examples(DEMO, workspace.folder)
     first = workspace.build()
     text = workspace.recipe.read_text()
     home = workspace.folder / "home"
-    with Webhook() as hook, serve(workspace.recipe, home, CORPUS_ALERT_URLS=hook.url) as ui:
+    with webhook() as hook, serve(workspace.recipe, home, CORPUS_ALERT_URLS=hook.url) as ui:
         ui.wait_until_it_says("Up to date")
         assert [run["jobName"] for run in ui.runs()] == ["catch_up"]
         assert ui.check("crawl/filtered", "filter_rates") == "SUCCEEDED"
@@ -138,7 +145,7 @@ def test_a_backfill_of_everything_builds_a_release_from_nothing(workspace):
 def test_a_taken_port_and_an_invalid_recipe_are_refused(workspace):
     workspace.write("data/a.jsonl", bilingual(2))
     workspace.configure()
-    with Webhook() as taken:
+    with webhook() as taken:
         refused = workspace.run("ui", "recipe.yaml", "--port", taken.server_port)
     assert (refused.returncode, "--port" in refused.stderr) == (1, True)
     workspace.configure(orchestration={"automatc": False})

@@ -6,8 +6,8 @@ import pytest
 
 import corpus_platform
 from corpus_platform.core.files import files_under, place_of
-from corpus_platform_tests.orchestration.serving import free_port
 from corpus_platform_tests.prose import bilingual
+from corpus_platform_tests.servers import free_port
 
 pytestmark = pytest.mark.remote
 

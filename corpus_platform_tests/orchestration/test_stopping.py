@@ -4,8 +4,10 @@ import psutil
 import pytest
 
 import corpus_platform
-from corpus_platform_tests.orchestration.serving import Ui, free_port, kill_tree, wait_for
+from corpus_platform_tests.orchestration.serving import Ui
+from corpus_platform_tests.processes import kill_tree, wait_for
 from corpus_platform_tests.prose import bilingual
+from corpus_platform_tests.servers import free_port
 
 
 @pytest.mark.dagster

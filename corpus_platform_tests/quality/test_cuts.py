@@ -13,7 +13,6 @@ from corpus_platform.quality.cuts import (
     quantile_bounds,
 )
 from corpus_platform.quality.distribution import MAX_VALUES, add_tables, to_table
-from corpus_platform.quality.metrics import rate_with_interval, roc_auc
 
 
 def table(perplexity, domains="web", quality=None):
@@ -67,19 +66,3 @@ def test_both_must_fail_unless_one_abstains(drop_disputed, expected):
     first, second = apply_cuts(scores, np.ones(6, bool), cuts).values()
     assert np.flatnonzero(first.drops | second.drops).tolist() == expected
     assert np.flatnonzero(first.disputes | second.disputes).tolist() == [1, 2]
-
-
-@given(st.lists(st.integers(0, 5), min_size=1), st.lists(st.integers(0, 5), min_size=1))
-def test_roc_auc_counts_pairs(good, bad):
-    pairs = [(a > b) + (a == b) / 2 for a in good for b in bad]
-    found = roc_auc(np.array(good + bad), np.arange(len(good + bad)) < len(good))
-    assert found == pytest.approx(np.mean(pairs))
-
-
-def test_no_fault_in_300_still_leaves_room_for_one_percent():
-    assert rate_with_interval(np.zeros(300, bool), np.ones(300)) == pytest.approx(
-        (0, 0, 0.01264), abs=1e-5
-    )
-    assert rate_with_interval(np.arange(100) < 10, np.ones(100)) == pytest.approx(
-        (0.1, 0.0552, 0.1744), abs=1e-4
-    )

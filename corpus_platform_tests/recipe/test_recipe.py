@@ -1,11 +1,10 @@
 import pytest
 
-import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform.recipe.project import load_project
 from corpus_platform.recipe.reference import pages
 from corpus_platform_tests.prose import bilingual, english
-from corpus_platform_tests.workspace import DEMO
+from corpus_platform_tests.workspace import ROOT
 
 SOURCES = "sources:\n  news:\n    path: data\n"
 
@@ -107,26 +106,6 @@ def test_a_bound_may_be_a_count_and_one_value_a_list(workspace):
     )
 
 
-def test_init_keeps_the_recipes_own_files_out_of_a_source_around_it(workspace):
-    workspace.write("a.jsonl", bilingual(2))
-    corpus_platform.init(workspace.folder, output=workspace.recipe)
-    workspace.write("recipe.labels.jsonl", "")
-    workspace.write("recipe.lock", '{"format": 1}')
-    assert workspace.build({"tokenizer": False}).checks == []
-
-
-def test_init_makes_one_source_of_a_glob_that_the_shell_expanded(workspace):
-    files = [workspace.write(f"news/{n}.jsonl", [english(n)]) for n in range(7)]
-    for given, expected in (
-        (files, ["news/*.jsonl"]),
-        (files[1:], [f"news/{n}.jsonl" for n in range(1, 7)]),
-    ):
-        sources = load_project(
-            corpus_platform.init(*given, output=workspace.recipe, force=True)
-        ).recipe.sources
-        assert [path for source in sources.values() for path in source.path] == expected
-
-
 def test_the_resolved_recipe_loads_as_itself(workspace):
     recipe = load(workspace, SOURCES + "rules: {chars: false}\ndedup: false\ntokenizer: {from: x}")
     assert load(workspace, recipe.model_dump_json()) == recipe
@@ -146,7 +125,7 @@ def test_overrides(workspace):
 
 def test_the_manual_lists_todays_keys_and_signals():
     for name, text in pages().items():
-        assert (DEMO.parent.parent / "docs" / name).read_text() == text, "run `make docs`"
+        assert (ROOT / "docs" / name).read_text() == text, "run `make docs`"
 
 
 def test_a_release_does_not_publish_what_was_to_be_removed(workspace):

@@ -1,8 +1,12 @@
 """Files for the readers' tests, and reading them without a build."""
 
+import csv
 import io
 import tarfile
 import zipfile
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from corpus_platform.sources.reading import read_shards
 from corpus_platform.sources.settings import ReadSettings
@@ -62,3 +66,19 @@ def response(body, *headers, status="200 OK", kind="text/html"):
     head = "\r\n".join([f"HTTP/1.1 {status}", f"Content-Type: {kind}", *headers, "", ""])
     http = "Content-Type: application/http; msgtype=response"
     return warc_record("response", head.encode() + body, http)
+
+
+def parquet(table, **options):
+    pq.write_table(table, sink := io.BytesIO(), **options)
+    return sink.getvalue()
+
+
+def arrow(table, new=pa.ipc.new_stream):
+    with new(sink := io.BytesIO(), table.schema) as writer:
+        writer.write(table)
+    return sink.getvalue()
+
+
+def delimited(rows, **dialect):
+    csv.writer(file := io.StringIO(), **dialect).writerows(rows)
+    return file.getvalue()

@@ -1,8 +1,6 @@
 import gzip
-import io
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 import zstandard
 
@@ -10,7 +8,7 @@ from corpus_platform import CorpusError
 from corpus_platform.sources import json_arrays
 from corpus_platform.sources import jsonl as jsonl_reader
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.sources.files import rows_of, tarred, texts_of, zipped
+from corpus_platform_tests.sources.files import parquet, rows_of, tarred, texts_of, zipped
 from corpus_platform_tests.workspace import jsonl
 
 TEXTS = bilingual(9)
@@ -19,10 +17,9 @@ PACKERS = {"zip": zipped, "tar": tarred, "tar.gz": lambda members: tarred(member
 
 @pytest.mark.parametrize("suffix", PACKERS)
 def test_an_archive_gives_each_member_in_its_own_format(workspace, suffix):
-    pq.write_table(pa.table({"text": TEXTS[3:6]}), parquet := io.BytesIO())
     members = {
         "a.jsonl.gz": gzip.compress(jsonl(TEXTS[:3])),
-        "sub/b.parquet": parquet.getvalue(),
+        "sub/b.parquet": parquet(pa.table({"text": TEXTS[3:6]})),
         "inner.zip": zipped({"c.txt": TEXTS[6].encode("utf-16")}),
         "__MACOSX/._a.txt": b"\0\5",
         "logo.png": b"\x89PNG",

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -7,9 +6,9 @@ from corpus_platform import CorpusError
 from corpus_platform.recipe.project import load_project
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.sources.files import rows_of
+from corpus_platform_tests.workspace import ROOT
 
 TEXTS = bilingual(4)
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_the_piles_subsets_become_domains_and_books3_stays_out(workspace):
@@ -70,5 +69,5 @@ def test_skypile_is_dated_by_its_file_names(workspace):
 
 @pytest.mark.parametrize("name", ["llama", "bilingual"])
 def test_the_example_recipes_are_valid(name):
-    recipe = load_project(EXAMPLES / name).recipe
+    recipe = load_project(ROOT / "examples" / name).recipe
     assert set(recipe.mix.weights) == {source.domain for source in recipe.sources.values()}

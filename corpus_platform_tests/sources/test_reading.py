@@ -5,14 +5,13 @@ import json
 import lzma
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 import zstandard
 
 from corpus_platform import CorpusError
 from corpus_platform.sources.decoding import BLOCK_BYTES
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.sources.files import rows_of, texts_of
+from corpus_platform_tests.sources.files import parquet, rows_of, texts_of
 from corpus_platform_tests.workspace import jsonl, ran
 
 TEXTS = bilingual(100)
@@ -33,12 +32,6 @@ def read(workspace, name, content, **source):
     return workspace.ledger()
 
 
-def parquet(table):
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, row_group_size=30)
-    return sink.getvalue().to_pybytes()
-
-
 @pytest.mark.parametrize("suffix", COMPRESSORS)
 def test_two_compressed_files_joined_give_both_halves(workspace, suffix):
     joined = b"".join(COMPRESSORS[suffix](jsonl(half)) for half in (TEXTS[:50], TEXTS[50:]))
@@ -51,7 +44,7 @@ def test_a_cut_file_stops_the_build_every_time(workspace, suffix, share):
     whole = (
         COMPRESSORS[suffix](jsonl(TEXTS))
         if suffix in COMPRESSORS
-        else parquet(pa.table({"text": TEXTS}))
+        else parquet(pa.table({"text": TEXTS}), row_group_size=30)
     )
     for _ in range(2):
         with pytest.raises(CorpusError, match=rf"`data`: .*a\.{suffix} is damaged"):
@@ -128,7 +121,7 @@ def test_parquet_with_other_names_and_types(workspace):
             "timestamp": [datetime.date(2024, 5, 1)] * 102,
         }
     )
-    rows = read(workspace, "a.parquet", parquet(table))
+    rows = read(workspace, "a.parquet", parquet(table, row_group_size=30))
     assert [row["text"] for row in rows if row["kept"]] == TEXTS
     assert (rows[7]["source_id"], rows[7]["date"]) == ("7", "2024-05-01")
     assert [row["drop_reason"] for row in rows[100:]] == ["unreadable"] * 2

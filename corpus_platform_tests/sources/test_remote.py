@@ -8,7 +8,7 @@ from corpus_platform.core.files import place_of, write_atomically
 from corpus_platform.sources import remote
 from corpus_platform_tests.prose import bilingual
 from corpus_platform_tests.sources.web_server import web_server
-from corpus_platform_tests.workspace import jsonl, ran
+from corpus_platform_tests.workspace import files_holding, jsonl, ran
 
 TEXTS = bilingual(30)
 
@@ -72,8 +72,7 @@ def test_a_signature_in_a_url_is_neither_shown_nor_stored(workspace, site):
     with pytest.raises(CorpusError, match=rf"{site.url}/gone.jsonl: the server answered 404"):
         build(workspace, f"{url}/gone.jsonl?signature=hunter2")
     build(workspace, f"{url}/a.jsonl?signature=hunter2")
-    stored = [path for path in (workspace.folder / ".corpus").rglob("*") if path.is_file()]
-    assert [path for path in stored if b"hunter2" in path.read_bytes()] == []
+    assert files_holding(workspace.folder / ".corpus", "hunter2") == []
 
 
 def test_a_list_of_paths_names_the_files_of_a_crawl(workspace, site):

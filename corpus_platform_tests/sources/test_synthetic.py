@@ -6,6 +6,7 @@ from corpus_platform import CorpusError
 from corpus_platform.sources.synthetic import SyntheticSettings, fill_templates
 from corpus_platform_tests.chat_server import chat_server
 from corpus_platform_tests.prose import bilingual
+from corpus_platform_tests.workspace import failed_checks
 
 CITIES = [{"name": "Paris", "land": "France"}, {"name": "南京", "land": "中国"}]
 SMALL = {
@@ -56,7 +57,7 @@ def test_documents_are_marked_and_their_sameness_is_measured(workspace):
     release = workspace.build()
     assert [row["source"] for row in made(workspace)] == ["made"] * 20
     assert release.report["origins"]["made"]["sameness"] > 0.9
-    assert "synthetic_sameness" in [check["check"] for check in release.checks]
+    assert "synthetic_sameness" in failed_checks(release)
 
 
 def test_a_reply_is_paid_for_once_even_if_the_endpoint_fails_half_way(workspace):

@@ -8,13 +8,13 @@ import time
 
 import datasets
 import pytest
-import sentencepiece
 
 import corpus_platform
 from corpus_platform import BlockedError, CorpusError
 from corpus_platform.core.errors import InputError
 from corpus_platform.stages.runner import Observer
 from corpus_platform_tests.prose import bilingual, chinese, english
+from corpus_platform_tests.tokenizing.models import model_of
 from corpus_platform_tests.workspace import (
     CORPUS,
     SMALL_TOKENIZER,
@@ -41,7 +41,7 @@ def corpus(workspace):
 @pytest.mark.parametrize("shard_tokens", [1_000_000, 3000, 500])
 def test_packed_rows_decode_to_the_released_documents(corpus, shard_tokens):
     release = corpus.build({"pack.shard_tokens": shard_tokens})
-    model = sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
+    model = model_of(release)
     texts = {document["id"]: document["text"] for document in released_documents(release)}
     rows = packed_rows(release)
     documents = unpack(rows)
@@ -170,13 +170,6 @@ def test_a_deleted_release_is_published_again(corpus):
     files = data_files(first)
     shutil.rmtree(first.path / "jsonl")
     assert data_files(corpus.build()) == files
-
-
-@pytest.mark.parametrize("survivors", [1, 3])
-def test_more_workers_than_documents(workspace, survivors):
-    workspace.write("data/a.jsonl", bilingual(survivors))
-    workspace.configure(tokenizer={})
-    assert len(unpack(packed_rows(workspace.build(workers=8)))) == survivors
 
 
 @pytest.mark.parametrize("tokenizer", [False, {}])

@@ -3,16 +3,16 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import corpus_platform
 from corpus_platform.stages.runner import Observer
 from corpus_platform_tests.damage import rot
-from corpus_platform_tests.mishaps import PLUGINS, Watched, are_gone, wait_for
+from corpus_platform_tests.mishaps import PLUGINS, Watched
+from corpus_platform_tests.processes import are_gone, wait_for
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.workspace import data_files, ran
+from corpus_platform_tests.workspace import ROOT, data_files, ran
 
 
 def fragile(workspace, order, at=22):
@@ -80,7 +80,7 @@ def test_a_worker_in_compiled_code_does_not_outlive_a_killed_driver(workspace):
 
 @pytest.mark.slow
 def test_builds_killed_at_random_moments_resume():
-    script = Path(__file__).parents[2] / "benchmarks" / "failures.py"
+    script = ROOT / "benchmarks" / "failures.py"
     command = [sys.executable, script, "kills", "--trials", "4", "--megabytes", "3"]
     found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     assert found["same_release"] == found["drivers_killed"] + found["workers_killed"] == 4

@@ -4,28 +4,25 @@ import random
 
 import pyarrow.parquet as pq
 import pytest
-import sentencepiece
 
 import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.sources.files import page, response, texts_of, warc_record
+from corpus_platform_tests.tokenizing.models import model_of
 from corpus_platform_tests.workspace import (
     SMALL_TOKENIZER,
+    UNFILTERED,
+    failed_checks,
     packed_rows,
     ran,
     released_documents,
     unpack,
 )
 
-UNFILTERED = {"rules": False, "languages": "any"}
 PARAGRAPH = (
     "他推开门说：“雨停了！”院子里积了很深的水。孩子们还在睡觉吗？她摇了摇头。大家于是一起出发了。"
 )
-
-
-def model_of(release):
-    return sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
 
 
 def decoded(release):
@@ -102,7 +99,7 @@ def test_pathological_text_passes_through_every_stage(workspace):
     )
     release = workspace.build()
     assert decoded(release) == sorted(texts)
-    assert {"digit_run", "repeat_run"} <= {check["check"] for check in release.checks}
+    assert {"digit_run", "repeat_run"} <= failed_checks(release)
 
 
 def test_short_chinese_lines_stay_in_their_document(workspace):
@@ -156,6 +153,7 @@ def test_success_with_few_documents_means_that_every_export_exists(workspace, su
             workspace.build(workers=8)
         return
     release = workspace.build(workers=8)
+    assert len(unpack(packed_rows(release))) == survivors
     for export in exports:
         names = release.config["paths"][export]["train"]
         assert names and all((release.path / name).stat().st_size for name in names)

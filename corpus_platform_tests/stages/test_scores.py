@@ -6,7 +6,7 @@ import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform_tests.prose import bilingual, chinese, english
 from corpus_platform_tests.spam import chinese_spam, english_spam, shuffled
-from corpus_platform_tests.workspace import ran
+from corpus_platform_tests.workspace import failed_checks, ran
 
 SOURCES = {
     "good": {"path": "good.jsonl", "domain": "books", "level": "curated"},
@@ -25,10 +25,6 @@ def build(workspace, crawl, good=None, **quality):
 def dropped(workspace, overrides=()):
     rows = workspace.ledger("source_id, drop_reason", overrides)
     return {int(row["source_id"]): row["drop_reason"] for row in rows if row["drop_reason"]}
-
-
-def checks(release):
-    return {check["check"] for check in release.checks}
 
 
 def test_nothing_is_scored_or_cut_until_the_recipe_gives_something_to_learn_from(workspace):
@@ -62,13 +58,13 @@ def test_an_absolute_cut_on_the_wrong_scale_fails_a_check(workspace):
     crawl = [chinese(n) for n in range(500, 600)] + [shuffled(chinese(n)) for n in range(100)]
     with pytest.raises(corpus_platform.BlockedError, match="most of them to `perplexity`") as error:
         build(workspace, crawl, **BY_PERPLEXITY, perplexity={"max": {"zh": 1.5}})
-    assert "perplexity_cut" in checks(error.value.release)
+    assert "perplexity_cut" in failed_checks(error.value.release)
 
 
 def test_a_language_with_only_stray_reference_text_is_named_and_left_uncut(workspace):
     good = [*map(english, range(200)), *map(chinese, range(900, 906))]
     release = build(workspace, [chinese(n) for n in range(40)], good, **BY_PERPLEXITY)
-    assert ("no_language_model" in checks(release), dropped(workspace)) == (True, {})
+    assert ("no_language_model" in failed_checks(release), dropped(workspace)) == (True, {})
 
 
 def test_a_new_file_scores_only_itself_until_retraining(workspace):
@@ -126,7 +122,7 @@ def test_without_labels_a_classifier_cuts_only_the_worst_and_favours_no_example(
         "select median(quality_score) m from documents group by source order by source"
     )
     assert crawl_score["m"] == pytest.approx(good_score["m"], abs=0.15)
-    assert "weak_classifier" not in checks(release)
+    assert "weak_classifier" not in failed_checks(release)
 
 
 @pytest.mark.parametrize(

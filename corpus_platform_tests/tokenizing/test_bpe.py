@@ -6,13 +6,7 @@ from corpus_platform.tokenizing.model_file import parse_model
 from corpus_platform.tokenizing.settings import TokenizerSettings
 from corpus_platform.tokenizing.training import train_model, train_with_library
 from corpus_platform_tests.prose import bilingual
-
-AWKWARD = [
-    "def f(x):\n    if x:\n\t\treturn 1000 + x2\n\n        pass  # ===================== ok",
-    "aaaaaaa  aa   a <s>struck</s> <0x41> ▁bar 共１２3人，の字カー "
-    "한글 éa\u0301b Ωμέγα мир \0 \x1f.",
-]
-TEXTS = bilingual(30) + AWKWARD * 9
+from corpus_platform_tests.tokenizing.models import TRAINING_TEXTS
 
 
 def pieces(model):
@@ -24,8 +18,8 @@ def pieces(model):
 )
 def test_training_gives_the_librarys_pieces_in_its_order(given):
     settings = TokenizerSettings(vocab_size=1100, **given)
-    expected = train_with_library(TEXTS, settings, 0.9999)
-    assert pieces(parse_model(train_model(TEXTS, settings))) == pieces(expected)
+    expected = train_with_library(TRAINING_TEXTS, settings, 0.9999)
+    assert pieces(parse_model(train_model(TRAINING_TEXTS, settings))) == pieces(expected)
 
 
 def test_a_small_sample_gives_only_pieces_that_it_needs():

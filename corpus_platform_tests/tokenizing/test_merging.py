@@ -12,12 +12,12 @@ from corpus_platform.tokenizing.merging import Merges
 from corpus_platform.tokenizing.settings import TokenizerSettings
 from corpus_platform.tokenizing.training import train_model
 from corpus_platform_tests.prose import bilingual
-from corpus_platform_tests.tokenizing.test_bpe import TEXTS
+from corpus_platform_tests.tokenizing.models import TRAINING_TEXTS
 
 
 @functools.cache
 def encoders():
-    model = train_model(TEXTS, TokenizerSettings())
+    model = train_model(TRAINING_TEXTS, TokenizerSettings())
     definition = orjson.loads(complete_files({MODEL: model}, None)[0][JSON])
     return Merges.of(definition), sentencepiece.SentencePieceProcessor(model_proto=model)
 

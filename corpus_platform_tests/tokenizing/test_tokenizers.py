@@ -8,7 +8,15 @@ from transformers import AutoTokenizer
 import corpus_platform
 from corpus_platform import CorpusError
 from corpus_platform_tests.prose import bilingual, chinese, english
-from corpus_platform_tests.workspace import SMALL_TOKENIZER, packed_rows, released_documents, unpack
+from corpus_platform_tests.tokenizing.models import byte_level_tokenizer, model_of
+from corpus_platform_tests.workspace import (
+    SMALL_TOKENIZER,
+    VERBATIM,
+    failed_checks,
+    packed_rows,
+    released_documents,
+    unpack,
+)
 
 AWKWARD = [
     "你好，世界！面积是10²米（约）……",
@@ -17,7 +25,6 @@ AWKWARD = [
     "▁ a bar ▁▂▃ chart▁\ufdd0",
 ]
 TEXTS = AWKWARD + bilingual(30)
-VERBATIM = {"rules": False, "languages": "any", "cleaning": False, "dedup": False}
 
 
 def encoded(workspace, tokenizer, texts=TEXTS):
@@ -28,19 +35,6 @@ def encoded(workspace, tokenizer, texts=TEXTS):
     return release, {
         document["text"]: ids[document["id"]] for document in released_documents(release)
     }
-
-
-def byte_level_tokenizer(path, filler=0):
-    """Ids of text start above `filler`."""
-    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-    pieces = [f"unused{n}" for n in range(filler)] + alphabet + ["th"]
-    tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.BPE({p: n for n, p in enumerate(pieces)}, [("t", "h")])
-    )
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = tokenizers.decoders.ByteLevel()
-    tokenizer.add_special_tokens(["<|endoftext|>"])
-    tokenizer.save(str(path))
 
 
 CHAT = {"special_tokens": ["<|endoftext|>", "[INST]"], "digits": "whole"}
@@ -68,7 +62,7 @@ def test_every_text_decodes_exactly_and_auto_tokenizer_gives_our_ids(workspace, 
 
 def test_a_trained_model_gives_sentencepieces_ids_and_decodes_with_it(workspace):
     release, documents = encoded(workspace, SMALL_TOKENIZER)
-    model = sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
+    model = model_of(release)
     for text, ids in documents.items():
         assert model.decode(ids[:-1]) == text
         assert "▁" in text or model.encode(text) == ids[:-1]
@@ -109,7 +103,7 @@ def test_an_outside_unigram_model_is_used_as_it_is_and_flagged_as_lossy(workspac
     release, documents = encoded(workspace, {"from": "outside.model"})
     model = sentencepiece.SentencePieceProcessor(f"{prefix}.model")
     assert all(model.encode(text, add_eos=True) == ids for text, ids in documents.items())
-    assert "lossy_tokenizer" in [check["check"] for check in release.checks]
+    assert "lossy_tokenizer" in failed_checks(release)
 
 
 @pytest.mark.parametrize(
@@ -136,10 +130,6 @@ def test_an_outside_unigram_json_does_not_take_text_for_its_end_token(workspace)
     assert documents == {"a</s>b": [6, 2, 3, 4, 5, 7, 1]}
     loaded = AutoTokenizer.from_pretrained(release.path / "tokenizer")
     assert loaded.encode("a</s>b") == [6, 2, 3, 4, 5, 7]
-
-
-def model_of(release):
-    return sentencepiece.SentencePieceProcessor(str(release.path / "tokenizer/tokenizer.model"))
 
 
 @pytest.mark.parametrize(("digits", "pieces"), [("split", list("1000")), ("whole", ["1000"])])
