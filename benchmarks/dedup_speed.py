@@ -20,6 +20,7 @@ from common import arguments, read_folder, report, timed, write_records
 from leakage import indexed_items
 
 from corpus_platform.core.arrays import BATCH_BYTES, offsets_of, text_array, text_batches
+from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.core.startup import start_lean
 from corpus_platform.dedup.clusters import find_copies
 from corpus_platform.dedup.fingerprints import Fingerprinting
@@ -115,6 +116,7 @@ def main():
     )
     options = parser.parse_args()
     start_lean()
+    reuse_freed_memory()
     items = pa.concat_tables(table for table, _ in indexed_items(options.data).values())
     dolma, juicer = options.dolma_python, options.juicer_python
     peers = {
