@@ -9,6 +9,7 @@ import json
 import shutil
 from collections import Counter
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -165,6 +166,22 @@ def measure(case, folder, workers):
         shutil.rmtree(recipe.parent)
 
 
+def repeated(case, folder, workers, repeats):
+    """The median run with two workers. The order turns, since the machine's speed drifts."""
+    runs = {count: [] for count in workers}
+    for turn in range(repeats):
+        for count in workers[:: -1 if turn % 2 else 1]:
+            runs[count].append(measure(case, folder, count))
+    figures = sorted(runs[2], key=itemgetter("cpu_s"))[(repeats - 1) // 2]
+    figures["each_cpu_ms_per_mb"] = [run["cpu_ms_per_mb"] for run in runs[2]]
+    if 1 in runs:
+        pairs = zip(runs[1], runs[2], strict=True)
+        figures["speedups"] = [round(one["wall_s"] / two["wall_s"], 2) for one, two in pairs]
+        figures["one_worker_cpu_ms_per_mb"] = [run["cpu_ms_per_mb"] for run in runs[1]]
+        figures["versions"] = sorted({run["version"] for own in runs.values() for run in own})
+    return figures
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=lambda text: Path(text).resolve(), required=True)
@@ -172,6 +189,7 @@ def main():
     parser.add_argument(
         "--speedup", nargs="*", choices=CASES, default=["1.3GB"], help="also run with one worker"
     )
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--inputs-only", action="store_true", help="write them, and stop")
     options, figures = parser.parse_args(), {}
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -179,11 +197,8 @@ def main():
         if options.inputs_only:
             CASES[case](options.folder)
             continue
-        own = figures[case] = measure(case, options.folder, 2)
-        if case in options.speedup:
-            alone = measure(case, options.folder, 1)
-            own["one_worker"] = {name: alone[name] for name in alone if name != "stages"}
-            own["speedup"] = round(alone["wall_s"] / own["wall_s"], 2)
+        workers = (2, 1) if case in options.speedup else (2,)
+        figures[case] = repeated(case, options.folder, workers, options.repeats)
     report(**figures)
 
 
