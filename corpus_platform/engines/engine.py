@@ -30,8 +30,8 @@ class Engine(Protocol):
     ) -> Iterator[tuple[int, T]]:
         """Run picklable jobs, and yield each one's place and result as it finishes.
 
-        Each job gets `gpus` if the engine has any to give. With `isolate`, none runs in this
-        process, however small it is.
+        Jobs that load a neural model ask for `gpus`, a share of one, and get it if the engine has
+        any. With `isolate`, none runs in this process, however small it is.
         """
 
     def close(self) -> None:

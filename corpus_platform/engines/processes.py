@@ -14,7 +14,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
@@ -22,12 +22,15 @@ from corpus_platform.core.compiled import load_kernels
 from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.core.s3 import LEASE_THREAD
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
+from corpus_platform.engines.hardware import Seat, core_seats, cores, gpu_seats, visible_gpus
 
 T = TypeVar("T")
 
 # Less than this is done sooner than workers start.
 _MIN_PARALLEL_BYTES = 1 << 20
 _PR_SET_PDEATHSIG = 1
+# Python does not see their threads. A fork of PyTorch waits for its own for ever.
+_HIDING_THREADS = {"ray", "torch"}
 
 
 class ProcessPool:
@@ -57,44 +60,67 @@ class ProcessPool:
             yield from enumerate(job() for job in jobs)
             return
         size = max(1, len(self._idle)) if is_small else self._widen(len(jobs))
-        backlog = Backlog(len(jobs), self._attempts)
-        try:
-            self._hand_out(jobs, backlog, size)
-            while self._busy:
-                pipe: Any = wait(self._busy)[0]
-                place, outcome = self._busy[pipe][1], self._collect(pipe, backlog)
-                # The worker goes on while the caller takes the result.
-                self._hand_out(jobs, backlog, size)
-                if outcome:
-                    yield place, result_of(outcome)
-        finally:
-            _stop([worker for worker, _ in self._busy.values()])
-            self._busy = {}
+        if gpus and jobs:
+            yield from self._run_models(jobs, min(size, len(jobs)), gpus)
+        else:
+            yield from self._run(jobs, self._usual_seats[:size])
 
     def start(self, warm_up: Callable[[], None]) -> None:
         """A worker that gets ready while the caller goes on."""
-        self._idle.append(_Worker(warm_up))
+        self._idle.append(_Worker(self._usual_seats[0], warm_up))
 
     def close(self) -> None:
         _stop([*self._idle, *(worker for worker, _ in self._busy.values())])
         self._idle, self._busy = [], {}
 
+    @property
+    def _usual_seats(self) -> list[Seat]:
+        return core_seats(self._size or cores())
+
     def _widen(self, jobs: int) -> int:
         """How many workers to use. Forks inherit the kernels, which saves a second in each."""
-        if not self._size and jobs > 1:
-            import loky
-
-            self._size = loky.cpu_count()
-        size = min(jobs, self._size or 1)
+        size = min(jobs, self._size or cores())
         if size > 1 and not self._has_kernels:
             self.close()
             load_kernels()
             self._has_kernels = True
         return size
 
-    def _hand_out(self, jobs: Sequence[Callable[[], T]], backlog: Backlog, size: int) -> None:
-        while backlog.waiting and len(self._busy) < size:
-            worker, place = self._idle.pop() if self._idle else _Worker(), backlog.waiting.popleft()
+    def _run_models(
+        self, jobs: Sequence[Callable[[], T]], size: int, share: float
+    ) -> Iterator[tuple[int, T]]:
+        """In workers of their own, since each keeps its seat and a GPU's memory for life."""
+        # A worker asks, which keeps PyTorch out of this process.
+        [(_, gpus)] = self._run([visible_gpus], self._usual_seats[:1])
+        self.close()
+        with closing(self):
+            yield from self._run(jobs, gpu_seats(size, gpus, share) if gpus else core_seats(size))
+
+    def _run(self, jobs: Sequence[Callable[[], T]], seats: list[Seat]) -> Iterator[tuple[int, T]]:
+        backlog = Backlog(len(jobs), self._attempts)
+        try:
+            self._hand_out(jobs, backlog, seats)
+            while self._busy:
+                pipe: Any = wait(self._busy)[0]
+                place, outcome = self._busy[pipe][1], self._collect(pipe, backlog)
+                # The worker goes on while the caller takes the result.
+                self._hand_out(jobs, backlog, seats)
+                if outcome:
+                    yield place, result_of(outcome)
+        finally:
+            _stop([worker for worker, _ in self._busy.values()])
+            self._busy = {}
+
+    def _free_seat(self, seats: list[Seat]) -> Seat:
+        taken = [worker.seat for worker, _ in self._busy.values()]
+        return min(seats, key=taken.count)
+
+    def _hand_out(
+        self, jobs: Sequence[Callable[[], T]], backlog: Backlog, seats: list[Seat]
+    ) -> None:
+        while backlog.waiting and len(self._busy) < len(seats):
+            worker = self._idle.pop() if self._idle else _Worker(self._free_seat(seats))
+            place = backlog.waiting.popleft()
             self._busy[worker.pipe] = worker, place
             # A death shows when the pipe is read.
             with suppress(ConnectionError):
@@ -115,10 +141,11 @@ class ProcessPool:
 
 
 class _Worker:
-    def __init__(self, warm_up: Callable[[], None] | None = None) -> None:
+    def __init__(self, seat: Seat, warm_up: Callable[[], None] | None = None) -> None:
+        self.seat = seat
         self.scratch = tempfile.TemporaryDirectory(prefix="corpus-", ignore_cleanup_errors=True)
         self.pipe, own_end = multiprocessing.Pipe()
-        arguments = (own_end, os.getpid(), self.scratch.name, warm_up)
+        arguments = (own_end, os.getpid(), self.scratch.name, seat, warm_up)
         self.process = _context().Process(target=_serve, args=arguments, daemon=True)
         self.process.start()
         own_end.close()
@@ -130,9 +157,9 @@ class _Worker:
 
 
 def _context() -> Any:
-    """A fork is safe only without threads at work. The store's lease sleeps; Ray hides its own."""
+    """A fork is safe only without threads at work. The store's lease sleeps."""
     threads = [thread for thread in threading.enumerate() if thread.name != LEASE_THREAD]
-    if sys.platform == "linux" and len(threads) == 1 and "ray" not in sys.modules:
+    if sys.platform == "linux" and len(threads) == 1 and not sys.modules.keys() & _HIDING_THREADS:
         return multiprocessing.get_context("fork")
     import loky.backend
 
@@ -150,9 +177,12 @@ def _stop(workers: list[_Worker]) -> None:
         worker.scratch.cleanup()
 
 
-def _serve(pipe: Connection, parent: int, scratch: str, warm_up: Callable[[], None] | None) -> None:
+def _serve(
+    pipe: Connection, parent: int, scratch: str, seat: Seat, warm_up: Callable[[], None] | None
+) -> None:
     """The parent handles Ctrl-C. A worker does not outlive it, nor its files the worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ.update(seat)
     # Collections would walk, and so copy, all that the fork inherited.
     gc.freeze()
     reuse_freed_memory()

@@ -48,7 +48,7 @@ def load_transformers() -> Any:
     return transformers
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=4)
 def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
     return NeuralScorer(folder, window)
 

@@ -41,7 +41,7 @@ class Task:
     still_valid: Callable[[Receipt], bool] | None = None
     """For a task with effects outside its own output."""
     gpus: float = 0
-    """What it asks for on a cluster that has GPUs."""
+    """The share of a GPU that it asks for, where there is one."""
 
     @functools.cached_property
     def inputs(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from corpus_platform.engines import hardware, processes
 from corpus_platform.engines.engine import WorkerLostError
 from corpus_platform.engines.processes import ProcessPool
 
@@ -17,7 +18,7 @@ PLENTY = 10**9
 
 @pytest.fixture
 def pool(monkeypatch):
-    monkeypatch.setattr("corpus_platform.engines.processes.load_kernels", lambda: None)
+    monkeypatch.setattr(processes, "load_kernels", lambda: None)
     with closing(ProcessPool(2)) as pool:
         yield pool
 
@@ -37,6 +38,11 @@ class FussyError(Exception):
 
 def fail():
     raise FussyError(cause="no good")
+
+
+def seat():
+    time.sleep(0.05)
+    return os.getpid(), os.getenv("CUDA_VISIBLE_DEVICES"), os.environ["OMP_NUM_THREADS"]
 
 
 def test_results_come_from_two_other_processes_with_their_places(pool):
@@ -74,3 +80,39 @@ def test_closing_leaves_neither_workers_nor_their_scratch_files(pool):
     pool.close()
     assert not psutil.pid_exists(worker)
     assert not Path(scratch).exists()
+
+
+@pytest.mark.parametrize(
+    ("gpus", "share", "jobs", "seats"),
+    [
+        (["3", "5"], 1, 12, [("3", "4"), ("5", "4")]),
+        (["3", "5"], 0.5, 12, [("3", "2"), ("3", "2"), ("5", "2"), ("5", "2")]),
+        (["3", "5"], 0.25, 2, [("3", "4"), ("5", "4")]),
+        ([], 1, 12, [(None, "1")] * 8),
+        ([], 1, 2, [(None, "4")] * 2),
+    ],
+)
+def test_models_divide_the_gpus_and_cores_and_then_give_them_back(
+    monkeypatch, gpus, share, jobs, seats
+):
+    for module in (hardware, processes):
+        monkeypatch.setattr(module, "cores", lambda: 8)
+    monkeypatch.setattr(processes, "load_kernels", lambda: None)
+    monkeypatch.setattr(processes, "visible_gpus", gpus.copy)
+    for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    with closing(ProcessPool()) as pool:
+        found = set(dict(pool.map([seat] * jobs, PLENTY, gpus=share)).values())
+        assert sorted(own[1:] for own in found) == seats
+        assert not any(psutil.pid_exists(pid) for pid, *_ in found)
+        assert dict(pool.map([seat], PLENTY))[0][1:] == (None, "1")
+
+
+@pytest.mark.torch
+def test_workers_can_use_pytorch_after_this_process_has(pool, monkeypatch):
+    import torch
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    job = partial(torch.sum, torch.ones(1_000_000))
+    assert job() == 1_000_000
+    assert dict(pool.map([job] * 2, PLENTY, gpus=1)) == {0: 1_000_000, 1: 1_000_000}
