@@ -10,6 +10,7 @@ import torch
 import transformers
 from common import GPT2, arguments, read_folder, report
 
+from corpus_platform.core.inference import best_device
 from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.quality.neural import NeuralScorer, model_files
 
@@ -47,7 +48,7 @@ def main():
     chosen = random.Random(0).sample(records, options.documents)
     texts = [record["text"][: options.chars] for record in chosen]
     folder = model_files(options.model, Path.cwd())[0].parent
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = best_device()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModelForCausalLM.from_pretrained(folder).to(device).eval()
     scorers = {

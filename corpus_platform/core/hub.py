@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from corpus_platform.core.errors import InputError
 
@@ -42,3 +43,13 @@ def _cached(repository: str, revision: str, patterns: list[str]) -> Path | None:
     folder = root / "snapshots" / (reference.read_text() if reference.is_file() else revision)
     # The first pattern names the file that matters; the others may not exist for this model.
     return folder if any(folder.glob(patterns[0])) else None
+
+
+def load_transformers() -> Any:
+    """Without its warnings and progress bars."""
+    import transformers
+
+    logging: Any = transformers.logging
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    return transformers

@@ -2,7 +2,6 @@
 
 import functools
 import importlib.metadata
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,10 @@ import numpy as np
 from corpus_platform.core.compiled import F64, I64
 from corpus_platform.core.errors import InputError
 from corpus_platform.core.extras import EXTRAS, require_extra
-from corpus_platform.core.hub import hub_files, is_hub_name
+from corpus_platform.core.hub import hub_files, is_hub_name, load_transformers
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _COMPANIONS = ("*.json", "*.txt", "*.model")
-# Tokens per forward pass. A CPU wants them to fit its cache.
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
-_MAX_PADDING = 0.05
 
 
 def library_versions() -> list[str]:
@@ -38,16 +34,6 @@ def model_files(name: str, base: Path) -> list[Path]:
     raise InputError(f"quality.perplexity.neural: `{name}` holds no model weights.")
 
 
-def load_transformers() -> Any:
-    """Without its warnings and progress bars."""
-    import transformers
-
-    logging: Any = transformers.logging
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    return transformers
-
-
 @functools.lru_cache(maxsize=4)
 def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
     return NeuralScorer(folder, window)
@@ -63,11 +49,11 @@ class NeuralScorer:
     def __init__(self, folder: Path, window: int) -> None:
         import torch
 
-        from corpus_platform.core.inference import quicken
+        from corpus_platform.core.inference import best_device, quicken
         from corpus_platform.quality.neural_head import BlockedHead, has_plain_head
 
         transformers = load_transformers()
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = best_device()
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(
                 folder, trust_remote_code=False
@@ -96,6 +82,8 @@ class NeuralScorer:
         return self._measure(texts)[0]
 
     def _measure(self, texts: list[str]) -> tuple[F64, I64]:
+        from corpus_platform.core.inference import padded_batches
+
         encoded = self._tokenizer(texts, split_special_tokens=True, verbose=False)["input_ids"]
         # Windows share one token, so that each token is predicted once.
         windows = [
@@ -103,32 +91,15 @@ class NeuralScorer:
             for row, ids in enumerate(encoded)
             for start in range(0, len(ids) - 1, self._window - 1)
         ]
-        windows.sort(key=lambda window: -len(window[1]))
         totals = np.zeros(len(texts))
-        for batch in self._batches(windows):
-            rows, pieces = zip(*batch, strict=True)
-            np.add.at(totals, list(rows), self._costs(pieces))
+        for places, ids in padded_batches([ids for _, ids in windows], self._device):
+            np.add.at(totals, [windows[place][0] for place in places], self._costs(ids))
         return totals, np.array([len(ids) - 1 for ids in encoded])
 
-    def _batches(self, windows: list[tuple[int, list[int]]]) -> Iterator[list[Any]]:
-        batch: list[tuple[int, list[int]]] = []
-        for window in windows:
-            width = len(batch[0][1]) if batch else 0
-            is_full = (len(batch) + 1) * width > _BATCH_TOKENS[self._device]
-            if batch and (is_full or len(window[1]) < width * (1 - _MAX_PADDING) - 4):
-                yield batch
-                batch = []
-            batch.append(window)
-        if batch:
-            yield batch
-
-    def _costs(self, pieces: tuple[list[int], ...]) -> Any:
+    def _costs(self, ids: Any) -> Any:
         """Padding follows the text, which a causal model cannot see, so no mask is needed."""
         import torch
 
-        width = len(pieces[0])
-        padded = [ids + [-1] * (width - len(ids)) for ids in pieces]
-        ids = torch.tensor(padded, device=self._device)
         inputs, is_real = ids[:, :-1].clamp(min=0), ids[:, 1:] >= 0
         targets = ids[:, 1:][is_real]
         # Only the products run in bf16. With all of GPT-2 in it, values are up to 7% off.

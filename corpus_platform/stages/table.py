@@ -70,7 +70,7 @@ STAGES = (
     ),
     Stage(
         "cleaned",
-        1,
+        2,
         Scope.SOURCE_SHARD,
         ("raw",),
         ("cleaning", "pii"),

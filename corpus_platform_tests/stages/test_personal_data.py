@@ -45,6 +45,11 @@ def test_each_kind_has_its_own_action_and_a_list_of_contacts_is_dropped(workspac
 def test_a_model_masks_names_throughout_a_long_text(workspace):
     sentence = "Later that day {} met the mayor of Paris."
     named, masked = sentence.format("David Miller"), sentence.format("<NAME>")
-    record = {"text": f"{named} {english(0, 60)} {named}", "title": named}
-    (row,) = workspace.curate([record], pii={"name_models": "dslim/bert-base-NER"}, rules=False)
-    assert (row["text"], row["title"]) == (f"{masked} {english(0, 60)} {masked}", masked)
+    between = [english(seed, 10) for seed in range(8)]
+
+    long = {"text": f"{named} {f' {named} '.join(between)} {named}", "title": named}
+    records = [long, {"text": english(9), "title": ""}, {"text": named}]
+    rows = workspace.curate(records, pii={"name_models": "dslim/bert-base-NER"}, rules=False)
+    assert rows[0]["text"].count("Later that day <NAME>") == len(between) + 1
+    assert all(part in rows[0]["text"] for part in between)
+    assert [rows[0]["title"], rows[1]["text"], rows[2]["text"]] == [masked, english(9), masked]

@@ -57,9 +57,10 @@ class Finder:
         return Found(_merged([f for f in finds if f.kind in self.kinds]), places.clock_times)
 
     def _names(self, texts: pa.Array, offsets: I64) -> Iterator[Find]:
-        for row, text in enumerate(texts.fill_null("").to_pylist()):
-            for model in self.name_models:
-                yield from _in_bytes(model.names(text), text, int(offsets[row]), row)
+        strings = texts.fill_null("").to_pylist()
+        for model in self.name_models:
+            for row, spans in enumerate(model.names(strings)):
+                yield from _in_bytes(spans, strings[row], int(offsets[row]), row)
 
 
 @functools.cache

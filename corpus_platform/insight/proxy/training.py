@@ -9,10 +9,11 @@ from typing import Any
 import torch
 
 from corpus_platform.core.errors import CorpusError
+from corpus_platform.core.hub import load_transformers
+from corpus_platform.core.inference import best_device
 from corpus_platform.exports.loader import IGNORED, PackedDataset
 from corpus_platform.insight.locating import pieces_in, rows_of_step
 from corpus_platform.insight.proxy.settings import HEAD_WIDTH, TrialSettings
-from corpus_platform.quality.neural import load_transformers
 from corpus_platform.quality.neural_head import has_plain_head
 from corpus_platform.store.releases import Release
 
@@ -110,7 +111,7 @@ def _model(release: Release, settings: TrialSettings, resume: Path | None) -> tu
             pad_token_id=release.config["pad_id"],
         )
         model = library.LlamaForCausalLM(config)
-    return model.to("cuda" if torch.cuda.is_available() else "cpu").train(), tokenizer
+    return model.to(best_device()).train(), tokenizer
 
 
 def _rate(step: int, steps: int) -> float:
