@@ -9,13 +9,13 @@ import tarfile
 import tempfile
 import time
 import timeit
+from compression import zstd
 from itertools import chain
 from pathlib import Path
 
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
-import zstandard
 from common import arguments, read_corpus, report, timed
 
 from corpus_platform import CorpusError
@@ -26,7 +26,7 @@ from corpus_platform.sources.settings import ReadSettings
 def formats(records):
     lines = b"".join(orjson.dumps(record) + b"\n" for record in records)
     yield "a.jsonl", lines
-    yield "a.jsonl.zst", zstandard.compress(lines)
+    yield "a.jsonl.zst", zstd.compress(lines)
     yield "a.json", orjson.dumps({"data": records}, option=orjson.OPT_INDENT_2)
     pq.write_table(pa.Table.from_pylist(records), parquet := io.BytesIO())
     yield "a.parquet", parquet.getvalue()
@@ -48,7 +48,7 @@ def past_limits():
     """Each file as a start, a part and how often that repeats."""
     return {
         "blank-lines-10GB.jsonl.gz": (b"", gzip.compress(b"\n" * 10**7), 1000),
-        "one-line-10GB.jsonl.zst": (b"", zstandard.compress(b"a" * 10**7), 1000),
+        "one-line-10GB.jsonl.zst": (b"", zstd.compress(b"a" * 10**7), 1000),
         "record-400MB.jsonl": (b'{"text": "', b"a" * 10**6, 400),
         "record-400MB.json": (b'[{"text": "', b"a" * 10**6, 400),
         "row-400MB.csv": (b"id,text\n1,", b"a" * 10**6, 400),
@@ -70,13 +70,13 @@ def read(path):
 def beside_the_floor(paths):
     def decompress():
         for path in paths:
-            with zstandard.open(path) as stream:
+            with zstd.open(path) as stream:
                 while stream.read(1 << 18):
                     pass
 
     def parse():
         for path in paths:
-            with io.BufferedReader(zstandard.open(path), 1 << 18) as stream:
+            with io.BufferedReader(zstd.open(path), 1 << 18) as stream:
                 for line in stream:
                     orjson.loads(line)
 

@@ -1,12 +1,12 @@
 """Seeded Chinese and English text of any size, with short, junk and copied documents among it."""
 
 import functools
+from compression import zstd
 from itertools import islice
 
 import numpy as np
 import orjson
 import pyarrow as pa
-import zstandard
 
 _COMMON = {
     "en": """the of and to a in is that for it was with as on be by are this from have not at or
@@ -97,7 +97,7 @@ def documents(count, words=60, seed=0, spread=0.6):
 
 
 def write_jsonl(path, records):
-    with zstandard.open(path, "wb", zstandard.ZstdCompressor(1)) as file:
+    with zstd.open(path, "wb", level=1) as file:
         for record in records:
             file.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
 

@@ -44,7 +44,7 @@ def published_items(evals):
 def disguised(parts, rng):
     question, *choices = parts
     label = rng.choice([" {1}", "\n{0}. {1}", " ({0}) {1}", "{0}、{1}"])
-    text = question + "".join(map(label.format, "ABCD", choices))
+    text = question + "".join(map(label.format, "ABCD", choices, strict=False))
     text = rng.choice([str.upper, str.lower, str.title])(text)
     text = re.sub(r"[^\w\s]", lambda _: rng.choice(["", " ", ",", "，", "。", "-"]), text)
     text = re.sub(r"\s+", lambda _: rng.choice([" ", " ", "  ", "\n", ""]), text)

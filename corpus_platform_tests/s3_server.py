@@ -61,7 +61,7 @@ class S3Server:
                     self.client.create_bucket(Bucket="corpus")
                 self.client.put_object(Bucket="corpus", Key="ready", Body=b"." * 5000)
                 return
-            except (BotoCoreError, ClientError):
+            except BotoCoreError, ClientError:
                 time.sleep(0.2)
         self.kill()
         raise RuntimeError((self.folder / "log").read_text()[-3000:])

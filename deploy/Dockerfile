@@ -1,19 +1,19 @@
 # One image for the web server, the daemon, the code location and Ray's nodes.
 # From the repository's root: docker build --file deploy/Dockerfile --tag corpus-platform:0.1.0 .
-FROM python:3.11-slim
-
-# KubeRay's probes call wget.
-# hadolint ignore=DL3008
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends wget \
-    && rm -rf /var/lib/apt/lists/*
+FROM python:3.14-slim
 
 # Add `neural` for models that need PyTorch. KubeRay needs all of ray[default].
 ARG EXTRAS=deploy,ray
 COPY README.md constraints.txt pyproject.toml /usr/src/corpus/
 COPY corpus_platform /usr/src/corpus/corpus_platform
-RUN pip install --no-cache-dir --constraint /usr/src/corpus/constraints.txt \
-    "/usr/src/corpus[${EXTRAS}]" "ray[default]"
+# KubeRay's probes call wget, and pycld2 is compiled.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ wget \
+    && pip install --no-cache-dir --constraint /usr/src/corpus/constraints.txt \
+        "/usr/src/corpus[${EXTRAS}]" "ray[default]" \
+    && apt-get purge --yes --auto-remove g++ \
+    && rm -rf /var/lib/apt/lists/*
 
 ENV HOME=/home/corpus \
     USER=corpus \

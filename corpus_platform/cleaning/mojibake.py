@@ -66,7 +66,7 @@ def _by_ftfy(line: str) -> str:
         return f"{run[1]}\n"
 
     parts = ftfy.fix_encoding(_PLAIN_MIDDLE.sub(set_aside, line)).split("\n")
-    return "".join(map(str.__add__, parts, [*middles, ""]))
+    return "".join(map(str.__add__, parts, [*middles, ""], strict=True))
 
 
 def _from_utf8_as_gbk(run: re.Match[str]) -> str:

@@ -92,7 +92,7 @@ def _run(recipe: RecipePath, json: bool, smoke: bool = False, **options: Any) ->
         raise typer.Exit(BLOCKED_EXIT)
 
 
-def _build(recipe: RecipePath, **options: Any) -> "BuiltRelease":
+def _build(recipe: RecipePath, **options: Any) -> BuiltRelease:
     from corpus_platform.cli.progress import Progress
     from corpus_platform.stages.building import BlockedError
 
@@ -102,7 +102,7 @@ def _build(recipe: RecipePath, **options: Any) -> "BuiltRelease":
         return blocked.release
 
 
-def _build_as_run(recipe: RecipePath, **options: Any) -> "BuiltRelease":
+def _build_as_run(recipe: RecipePath, **options: Any) -> BuiltRelease:
     from corpus_platform.cli.progress import Progress
     from corpus_platform.orchestration import command_line
     from corpus_platform.stages.engines import How, open_engine
@@ -113,7 +113,7 @@ def _build_as_run(recipe: RecipePath, **options: Any) -> "BuiltRelease":
     return command_line.build(graph, open_engine(graph.store, isolate=True, **how), Progress())
 
 
-def _show_json(release: "BuiltRelease", smoke: bool) -> None:
+def _show_json(release: BuiltRelease, smoke: bool) -> None:
     compared = {}
     if smoke:
         from corpus_platform.insight.comparing import since_last_smoke
@@ -133,7 +133,7 @@ def _show_json(release: "BuiltRelease", smoke: bool) -> None:
     )
 
 
-def _show_summary(release: "BuiltRelease") -> None:
+def _show_summary(release: BuiltRelease) -> None:
     _show_funnel(release.report["funnel"])
     mix, rows = release.report["mix"], release.config["counts"]["rows"]
     shares = ", ".join(

@@ -24,7 +24,7 @@ def diff(
     (show_json if json else _show)(corpus_platform.diff(before, after, **where))
 
 
-def show_smoke(release: "Release") -> None:
+def show_smoke(release: Release) -> None:
     from corpus_platform.insight.comparing import since_last_smoke
 
     if comparison := since_last_smoke(release):

@@ -29,7 +29,7 @@ Exhaustive = Annotated[
 
 def _paraphrases(
     wanted: bool, model: str | None, exhaustive: bool, **more: float
-) -> "Paraphrases | None":
+) -> Paraphrases | None:
     from corpus_platform.insight.search import Paraphrases
 
     return Paraphrases(model, exhaustive, **more) if wanted or model or exhaustive else None

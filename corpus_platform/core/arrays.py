@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ TEXT = pa.large_string()
 # Smaller batches spend their time in Python, and larger ones fall out of the processor's cache.
 BATCH_BYTES = 2 << 20
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
+type Column = pa.Array | pa.ChunkedArray
 
 
 def whole(column: Column) -> pa.Array:

@@ -8,7 +8,7 @@ import functools
 import importlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +34,8 @@ I64Matrix = Annotated[NDArray[np.int64], "int64", 2]
 _EVERYDAY_FOLDERS = "cleaning core dedup exports filtering mixing packing sources text".split()
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-class Subroutine(Generic[P, R]):
+class Subroutine[**P, R]:
     """Compiled into the kernels that call it. `function` is the plain Python."""
 
     def __init__(self, function: Callable[P, R]) -> None:
@@ -56,7 +53,7 @@ class Subroutine(Generic[P, R]):
         return self.function(*args, **kwargs)
 
 
-class Kernel(Generic[P, R]):
+class Kernel[**P, R]:
     """Called from Python, and kept on disk."""
 
     def __init__(self, function: Callable[P, R]) -> None:

@@ -3,12 +3,13 @@
 import errno
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from corpus_platform.core import s3
 from corpus_platform.core.errors import StoreError
@@ -16,9 +17,6 @@ from corpus_platform.core.s3 import S3Path
 
 Place = Path | S3Path
 DRAFT = ".draft"
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class FileFacts(NamedTuple):
@@ -73,6 +71,16 @@ def _replacing(path: Path, workshop: Place | None) -> Iterator[Path]:
 def write_atomically(place: Place, data: Any, workshop: Place | None = None) -> None:
     with drafting(place, workshop) as file:
         file.write(data)
+
+
+def has_file(place: Place) -> bool:
+    """Unlike `Path.is_file`, it does not take a locked folder or a failing disk for absence."""
+    if isinstance(place, S3Path):
+        return place.is_file()
+    try:
+        return stat.S_ISREG(place.stat().st_mode)
+    except FileNotFoundError, NotADirectoryError:
+        return False
 
 
 def write_once(place: Place, data: bytes) -> bytes:
@@ -145,7 +153,7 @@ def remove_files(folder: Place, names: Collection[str]) -> None:
                 (folder / parent).rmdir()
 
 
-def for_each(near: Place, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def for_each[T, R](near: Place, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Small reads or writes: side by side if they wait for a server, and else in turn."""
     if not isinstance(near, S3Path):
         return list(map(work, items))

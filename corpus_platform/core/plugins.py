@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from pydantic import ValidationError
@@ -15,8 +15,6 @@ from pydantic import ValidationError
 from corpus_platform.core.errors import RecipeError
 from corpus_platform.core.resources import Resource
 from corpus_platform.core.settings import Settings
-
-T = TypeVar("T", bound=Settings)
 
 
 class Signal(Settings):
@@ -41,7 +39,7 @@ class Plugin:
     @classmethod
     def find(
         cls, reference: str, options: dict[str, Any], folder: Path, kind: type[Settings]
-    ) -> "Plugin":
+    ) -> Plugin:
         """Look beside the recipe first, then among installed packages."""
         source = Resource.of(_locate(reference.partition(":")[0], folder))
         files = {}
@@ -58,7 +56,7 @@ class Plugin:
         is_package = self.source.path.name == "__init__.py"
         return self.source.path.parents[self.reference.count(".") + is_package]
 
-    def create(self, kind: type[T]) -> T:
+    def create[T: Settings](self, kind: type[T]) -> T:
         module_name, _, class_name = self.reference.partition(":")
         try:
             found = getattr(_load(module_name, self.source, self.root), class_name, None)
@@ -86,7 +84,7 @@ def _locate(module_name: str, folder: Path) -> Path:
     if spec is None or spec.origin is None:
         try:
             spec = importlib.util.find_spec(module_name)
-        except (ImportError, ValueError):
+        except ImportError, ValueError:
             spec = None
     if spec is None or spec.origin is None:
         raise RecipeError(f"Plug-in module `{module_name}` is neither in {folder} nor installed.")

@@ -23,7 +23,7 @@ class Resource:
     stamp: str = field(default="", compare=False)
 
     @classmethod
-    def of(cls, path: Path | str) -> "Resource":
+    def of(cls, path: Path | str) -> Resource:
         with io.FileIO(path) as stream:
             return cls(str(path), digest_stream(stream), stream.tell())
 

@@ -68,7 +68,7 @@ class S3Path:
     key: str
 
     @classmethod
-    def parse(cls, url: str) -> "S3Path":
+    def parse(cls, url: str) -> S3Path:
         if re.match(r"[^/]*:.*@", url[len(SCHEME) :]):
             raise S3Error("An s3:// URL takes no password: set AWS_PROFILE or AWS_ACCESS_KEY_ID.")
         bucket, _, key = url[len(SCHEME) :].partition("/")
@@ -77,7 +77,7 @@ class S3Path:
     def __str__(self) -> str:
         return f"{SCHEME}{self.bucket}/{self.key}"
 
-    def __truediv__(self, name: str) -> "S3Path":
+    def __truediv__(self, name: str) -> S3Path:
         return S3Path(self.bucket, self.prefix + name)
 
     @property
@@ -90,7 +90,7 @@ class S3Path:
         return self.key.rpartition("/")[2]
 
     @property
-    def parent(self) -> "S3Path":
+    def parent(self) -> S3Path:
         return S3Path(self.bucket, self.key.rpartition("/")[0])
 
     def is_file(self) -> bool:
@@ -150,7 +150,7 @@ class S3Path:
             except NotImplementedError:
                 self._call("put_object", Body=data)
 
-    def copy_from(self, source: "S3Path") -> None:
+    def copy_from(self, source: S3Path) -> None:
         """The server copies, and no byte passes through here."""
         from boto3.s3.transfer import TransferConfig
 
@@ -163,7 +163,7 @@ class S3Path:
         """The bucket's objects whose keys start so."""
         return self._listed("list_objects_v2", "Contents", Prefix=start)
 
-    def folders(self) -> list["S3Path"]:
+    def folders(self) -> list[S3Path]:
         found = self._listed("list_objects_v2", "CommonPrefixes", Prefix=self.prefix, Delimiter="/")
         return [S3Path(self.bucket, entry["Prefix"].rstrip("/")) for entry in found]
 

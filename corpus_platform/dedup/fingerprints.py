@@ -22,7 +22,7 @@ class Fingerprinting:
     sentences: bool
 
     @classmethod
-    def of(cls, settings: DedupSettings | None) -> "Fingerprinting":
+    def of(cls, settings: DedupSettings | None) -> Fingerprinting:
         """With dedup off the defaults hold, for the audit, and so that turning it on is quick."""
         own = settings or DedupSettings()
         return cls(own.shingle, own.fold_traditional, own.method == "simhash", bool(own.passages))

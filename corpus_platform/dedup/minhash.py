@@ -33,7 +33,7 @@ class Banding:
     rows: int
 
     @classmethod
-    def for_threshold(cls, threshold: float) -> "Banding":
+    def for_threshold(cls, threshold: float) -> Banding:
         """The longest bands that still pair 95% of the documents exactly at the threshold."""
         options = (cls(BINS // rows, rows) for rows in range(32, 0, -1))
         return next(option for option in options if option.recall(threshold) >= MIN_RECALL)

@@ -59,7 +59,7 @@ class Sentences:
     offsets: I64
 
     @classmethod
-    def of(cls, column: Column) -> "Sentences":
+    def of(cls, column: Column) -> Sentences:
         data, offsets = text_buffers(column)
         return cls(data.view(SENTENCE), offsets // SENTENCE.itemsize)
 

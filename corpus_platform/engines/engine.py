@@ -1,11 +1,9 @@
 """What the runner needs from an engine."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from corpus_platform.core.errors import CorpusError
-
-T = TypeVar("T")
 
 
 class WorkerLostError(CorpusError):
@@ -20,7 +18,7 @@ class WorkerLostError(CorpusError):
 
 
 class Engine(Protocol):
-    def map(
+    def map[T](
         self,
         jobs: Sequence[Callable[[], T]],
         input_bytes: int,

@@ -16,15 +16,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from corpus_platform.core.compiled import load_kernels
 from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.core.s3 import LEASE_THREAD
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
 from corpus_platform.engines.hardware import Seat, core_seats, cores, gpu_seats, visible_gpus
-
-T = TypeVar("T")
 
 # Less than this is done sooner than workers start.
 _MIN_PARALLEL_BYTES = 1 << 20
@@ -47,7 +45,7 @@ class ProcessPool:
         self._busy: dict[Any, tuple[_Worker, int]] = {}
         self._has_kernels = False
 
-    def map(
+    def map[T](
         self,
         jobs: Sequence[Callable[[], T]],
         input_bytes: int,
@@ -86,7 +84,7 @@ class ProcessPool:
             self._has_kernels = True
         return size
 
-    def _run_models(
+    def _run_models[T](
         self, jobs: Sequence[Callable[[], T]], size: int, share: float
     ) -> Iterator[tuple[int, T]]:
         """In workers of their own, since each keeps its seat and a GPU's memory for life."""
@@ -96,7 +94,9 @@ class ProcessPool:
         with closing(self):
             yield from self._run(jobs, gpu_seats(size, gpus, share) if gpus else core_seats(size))
 
-    def _run(self, jobs: Sequence[Callable[[], T]], seats: list[Seat]) -> Iterator[tuple[int, T]]:
+    def _run[T](
+        self, jobs: Sequence[Callable[[], T]], seats: list[Seat]
+    ) -> Iterator[tuple[int, T]]:
         backlog = Backlog(len(jobs), self._attempts)
         try:
             self._hand_out(jobs, backlog, seats)
@@ -115,7 +115,7 @@ class ProcessPool:
         taken = [worker.seat for worker, _ in self._busy.values()]
         return min(seats, key=taken.count)
 
-    def _hand_out(
+    def _hand_out[T](
         self, jobs: Sequence[Callable[[], T]], backlog: Backlog, seats: list[Seat]
     ) -> None:
         while backlog.waiting and len(self._busy) < len(seats):
@@ -129,7 +129,7 @@ class ProcessPool:
     def _collect(self, pipe: Connection, backlog: Backlog) -> bytes | None:
         try:
             outcome = pipe.recv_bytes()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             worker, place = self._busy.pop(pipe)
             # What killed it may have killed those that wait too.
             _stop([worker, *self._idle])

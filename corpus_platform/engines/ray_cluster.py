@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.extras import require_extra
@@ -20,8 +20,6 @@ from corpus_platform.core.memory import reuse_freed_memory
 from corpus_platform.core.startup import start_lean
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
 from corpus_platform.engines.ray_session import session
-
-T = TypeVar("T")
 
 # Actors asked for beyond the cluster's size. They wait, which tells an autoscaler to add nodes.
 _MIN_SPARE = 4
@@ -70,7 +68,7 @@ class RayCluster:
         self._failed_starts = 0
         self._resources: tuple[dict[str, float], float] = ({}, -_POLL_SECONDS)
 
-    def map(
+    def map[T](
         self,
         jobs: Sequence[Callable[[], T]],
         input_bytes: int,
@@ -115,7 +113,7 @@ class RayCluster:
             self._resources = self._ray.cluster_resources(), time.monotonic()
         return self._resources[0].get(resource, 0)
 
-    def _hand_out(self, jobs: Sequence[Callable[[], T]], backlog: Backlog, gpus: float) -> None:
+    def _hand_out[T](self, jobs: Sequence[Callable[[], T]], backlog: Backlog, gpus: float) -> None:
         # Without GPUs in the cluster, a request for one would wait for ever.
         gpus = gpus if gpus <= self._capacity("GPU") else 0
         self._dismiss(lambda actor: actor.gpus not in (0, gpus) and actor.place is None)

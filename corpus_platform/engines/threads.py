@@ -3,16 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class ThreadPool:
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(os.cpu_count())
 
-    def map(
+    def map[T](
         self, jobs: Sequence[Callable[[], T]], input_bytes: int, **_needs: float
     ) -> Iterator[tuple[int, T]]:
         yield from enumerate(self._executor.map(lambda job: job(), jobs))

@@ -25,7 +25,8 @@ _PYTORCH = """### PyTorch
 from corpus_platform.exports.loader import PackedDataset
 from torch.utils.data import DataLoader
 
-batches = DataLoader(PackedDataset(".", batch_size=8), batch_size=None, num_workers=2)
+if __name__ == "__main__":  # each worker imports this file
+    batches = DataLoader(PackedDataset(".", batch_size=8), batch_size=None, num_workers=2)
 ```
 """
 _TRL = """### TRL{title}

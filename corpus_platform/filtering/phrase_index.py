@@ -22,7 +22,7 @@ class PhraseIndex:
     """The phrase that ends at each key, or -1."""
 
     @classmethod
-    def of(cls, phrases: pa.Array) -> "PhraseIndex":
+    def of(cls, phrases: pa.Array) -> PhraseIndex:
         units = split_units(phrases)
         return cls(*_build(units.hashes, units.offsets))
 

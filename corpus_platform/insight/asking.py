@@ -3,14 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from corpus_platform.core.llm import EndpointError, Reply
 
-T = TypeVar("T")
 
-
-def replies(
+def replies[T](
     ask: Callable[[T], Reply],
     items: Iterable[T],
     concurrency: int,

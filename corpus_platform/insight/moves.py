@@ -89,7 +89,7 @@ class _Move:
     sums: Sums
 
     @classmethod
-    def of(cls, side: _Side, own: pa.Array, other: pa.Array, tokens_per_byte: float) -> "_Move":
+    def of(cls, side: _Side, own: pa.Array, other: pa.Array, tokens_per_byte: float) -> _Move:
         rows = np.flatnonzero(numbers(own.is_null()) & numbers(other.is_valid()))
         reasons = other.take(rows)
         sums = side.sums(rows, reasons, tokens_per_byte) if len(rows) else Sums()

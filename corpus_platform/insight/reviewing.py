@@ -130,7 +130,7 @@ class _Handler(BaseHTTPRequestHandler):
             size = min(max(int(self.headers.get("Content-Length", 0)), 0), _MAX_REQUEST_BYTES)
             given = _Given.model_validate_json(self.rfile.read(size))
             self.server.review.label(given.id, given.label)
-        except (ValidationError, ValueError, KeyError):
+        except ValidationError, ValueError, KeyError:
             return self.send_error(HTTPStatus.BAD_REQUEST, "Not a label for this review")
         except OSError as error:
             return self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, error.strerror)

@@ -78,5 +78,5 @@ def _original(line: bytes) -> str:
     try:
         record = orjson.loads(line)
         return str(record["id"]) if record["model"] and line.endswith(b"\n") else ""
-    except (orjson.JSONDecodeError, LookupError, TypeError):
+    except orjson.JSONDecodeError, LookupError, TypeError:
         return ""

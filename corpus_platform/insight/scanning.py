@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,15 +14,12 @@ from corpus_platform.core.arrays import Column
 from corpus_platform.store.stored import Stored
 from corpus_platform.store.tables import ARROW
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 # Each holds a shard's columns, so this bounds a question's memory.
 _THREADS = min(4, os.cpu_count() or 1)
 _SKIPPED_ROWS = 8192
 
 
-def read_ahead(read: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def read_ahead[T, R](read: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`. Arrow and the network release the interpreter, so threads do help."""
     with ThreadPoolExecutor(_THREADS) as pool:
         started = deque[Future[R]]()

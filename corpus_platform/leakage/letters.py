@@ -34,7 +34,7 @@ class Letters:
     source_offsets: I64
 
     @classmethod
-    def of(cls, texts: pa.Array) -> "Letters":
+    def of(cls, texts: pa.Array) -> Letters:
         source, source_offsets = text_buffers(texts)
         return cls(*_letters(source, source_offsets, simplified_table()), source, source_offsets)
 

@@ -32,7 +32,7 @@ class Order:
     place: str
 
     @classmethod
-    def of(cls, pool: Pool, blend: Blend, settings: MixSettings, place: str = "mix") -> "Order":
+    def of(cls, pool: Pool, blend: Blend, settings: MixSettings, place: str = "mix") -> Order:
         blend = resolve(blend, pool.labels["domain"].names)
         by_source = bool(settings.caps.sources or settings.epochs.sources)
         groups = Groups.of(pool, blend, by_source=by_source)

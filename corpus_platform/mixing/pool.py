@@ -40,7 +40,7 @@ class Pool:
     synthetic_sources: list[str]
 
     @classmethod
-    def of(cls, table: pa.Table, synthetic_sources: list[str]) -> "Pool":
+    def of(cls, table: pa.Table, synthetic_sources: list[str]) -> Pool:
         """`table` has `identity`, `size`, the `AXES`, and what `prefer` and `top_quality` read."""
         labels = {}
         for axis in AXES:
@@ -126,7 +126,7 @@ class Groups:
     is_synthetic: Bools
 
     @classmethod
-    def of(cls, pool: Pool, blend: Blend, *, by_source: bool = False) -> "Groups":
+    def of(cls, pool: Pool, blend: Blend, *, by_source: bool = False) -> Groups:
         tempered = blend.temperature_by if blend.temperature else []
         wanted = {
             "domain": True,

@@ -19,7 +19,7 @@ class Draws:
     ends: I64
 
     @classmethod
-    def joined(cls, parts: Sequence["Draws"]) -> "Draws":
+    def joined(cls, parts: Sequence[Draws]) -> Draws:
         columns = zip(*((part.documents, part.starts, part.ends) for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 

@@ -95,7 +95,7 @@ class _Drawer:
 
     def deliver(self, phase: Phase | None, order: Order, amounts: I64) -> Delivery:
         groups, preferences = order.groups, self._pool.preferences(order.blend)
-        slack = int(_SLACK * amounts.sum() / max(1, np.count_nonzero(amounts)))
+        slack = int(_SLACK * amounts.sum() / max(1, int(np.count_nonzero(amounts))))
 
         def draw(index: int, amount: int) -> Draws:
             own = groups.members[index]

@@ -51,7 +51,7 @@ class Catalog:
     automatic: bool = True
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Catalog":
+    def of(cls, recipe: Recipe) -> Catalog:
         sources = {name: _facts(source) for name, source in recipe.sources.items()}
         return cls(sources, recipe.orchestration.automatic)
 

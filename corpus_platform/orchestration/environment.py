@@ -22,7 +22,7 @@ class Options:
     address: str | None = None
 
     @classmethod
-    def from_environment(cls) -> "Options":
+    def from_environment(cls) -> Options:
         get = os.environ.get
         return cls(
             Path(get("CORPUS_RECIPE") or _DEMO),

@@ -38,7 +38,7 @@ class _Plan:
     runner: Runner
 
     @classmethod
-    def make(cls, options: Options) -> "_Plan":
+    def make(cls, options: Options) -> _Plan:
         runner = Runner(options.open())
         runner.run()
         return cls(runner)

@@ -37,7 +37,7 @@ class EngineResource(dg.ConfigurableResource[Engine]):
 class S3Settings(S3Resource):
     """Where S3 is and who asks. What is left empty follows the standard AWS settings."""
 
-    def get_object_to_set_on_execution_context(self) -> "S3Settings":
+    def get_object_to_set_on_execution_context(self) -> S3Settings:
         """Not a client, for which every run would go looking for credentials."""
         return self
 

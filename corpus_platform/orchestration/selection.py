@@ -29,7 +29,7 @@ class Selection:
     _needs: dict[str, _Need] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, context: dg.AssetExecutionContext, catalog: Catalog, graph: Graph) -> "Selection":
+    def of(cls, context: dg.AssetExecutionContext, catalog: Catalog, graph: Graph) -> Selection:
         is_partial = context.has_partition_key or context.has_partition_key_range
         keys = set(context.partition_keys) if is_partial else None
         asked = dict.fromkeys(context.selected_asset_keys, keys) | _whole_backfill(context)

@@ -33,7 +33,7 @@ class Server:
     port: int
 
     @classmethod
-    def prepare(cls, options: Options, port: int) -> "Server":
+    def prepare(cls, options: Options, port: int) -> Server:
         """An invalid recipe or engine, or a taken port, is refused here, in plain words."""
         graph = options.open()
         open_engine(graph.store, engine=options.engine, address=options.address).close()

@@ -30,7 +30,7 @@ class Checkup:
     offenders: dict[str, list[Offender]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: pa.Table, seq_len: int, kinds: U8, widths: I32, batches: int) -> "Checkup":
+    def of(cls, rows: pa.Table, seq_len: int, kinds: U8, widths: I32, batches: int) -> Checkup:
         """Repeats are looked for in the first `batches` batches."""
         found, ids = scan_rows(rows, kinds, widths, batches), whole(rows["doc_ids"]).flatten()
         tokens = int(found["lengths"].sum())
@@ -55,7 +55,7 @@ class Checkup:
         )
 
     @classmethod
-    def read(cls, contents: Iterable[Any]) -> "Checkup":
+    def read(cls, contents: Iterable[Any]) -> Checkup:
         """The sum of those that `to_bytes` gave."""
         total = cls()
         for content in contents:
@@ -67,7 +67,7 @@ class Checkup:
         lengths = sorted(self.lengths.items())
         return orjson.dumps([f"{self.used:x}", self.totals, lengths, self.offenders])
 
-    def add(self, other: "Checkup") -> None:
+    def add(self, other: Checkup) -> None:
         self.used |= other.used
         self.totals.update(other.totals)
         self.lengths.update(other.lengths)

@@ -54,7 +54,7 @@ class Classifier:
     @classmethod
     def train(
         cls, examples: pa.Array, labels: list[str], effort: int, *, sharp: bool = False
-    ) -> "Classifier":
+    ) -> Classifier:
         """`examples` come from `features`. `effort` is about how many features are read in all.
 
         `sharp` suits clean labels of topic: large steps, and only features that tell. On noisy
@@ -83,8 +83,8 @@ class Classifier:
     def chances(self, examples: pa.Array) -> Matrix:
         logits = self.logits(examples)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        chances: Matrix = odds / odds.sum(axis=1, keepdims=True)
-        return chances
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
 
     @cached_property
     def _rows(self) -> I32:
@@ -95,7 +95,7 @@ class Classifier:
         return pa.table({"feature": self.known, **columns})
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> "Classifier":
+    def from_table(cls, table: pa.Table) -> Classifier:
         known, *weights = map(numbers, table.columns)
         classes = [name.removeprefix("weight:") for name in table.column_names[1:]]
         return cls(classes, known, np.stack(weights, axis=1))

@@ -24,7 +24,7 @@ class Distribution:
     counts: I64
 
     @classmethod
-    def of(cls, parts: Iterable["Distribution"]) -> "Distribution":
+    def of(cls, parts: Iterable[Distribution]) -> Distribution:
         """Their sum. The parts' values may be in any order."""
         values, counts = map(
             np.concatenate, zip(*((p.values, p.counts) for p in parts), strict=True)

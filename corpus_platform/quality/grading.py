@@ -41,7 +41,7 @@ class Grader:
     """The `digest` of each training excerpt, and its log `odds` from a model that never saw it."""
 
     @classmethod
-    def train(cls, examples: pa.Table, good: Bools) -> tuple["Grader", dict[str, Any]]:
+    def train(cls, examples: pa.Table, good: Bools) -> tuple[Grader, dict[str, Any]]:
         """`examples` has distinct excerpts as `text`, and the shape signals of the whole texts."""
         found = features_of(examples["text"])
         folds = np.empty(len(good), np.int64)
@@ -82,7 +82,7 @@ class Grader:
         )
 
     @classmethod
-    def from_tables(cls, words: pa.Table, blend: pa.Table, trained_on: pa.Table) -> "Grader":
+    def from_tables(cls, words: pa.Table, blend: pa.Table, trained_on: pa.Table) -> Grader:
         return cls(Classifier.from_table(words), blend, trained_on)
 
 

@@ -27,7 +27,7 @@ class Keywords:
     width: int
 
     @classmethod
-    def of(cls, columns: list[dict[str, float]]) -> "Keywords":
+    def of(cls, columns: list[dict[str, float]]) -> Keywords:
         """Each column has its phrases and their weights. A number in a phrase matches any."""
         phrases = [(n, *entry) for n, column in enumerate(columns) for entry in column.items()]
         units = split_units(pa.array([phrase for _, phrase, _ in phrases], TEXT))

@@ -35,7 +35,7 @@ def model_files(name: str, base: Path) -> list[Path]:
 
 
 @functools.lru_cache(maxsize=4)
-def load_scorer(folder: Path, window: int, _digest: str) -> "NeuralScorer":
+def load_scorer(folder: Path, window: int, _digest: str) -> NeuralScorer:
     return NeuralScorer(folder, window)
 
 

@@ -52,7 +52,7 @@ class NgramModel:
     slots: U64
 
     @classmethod
-    def train(cls, stream: U64, order: int) -> "NgramModel":
+    def train(cls, stream: U64, order: int) -> NgramModel:
         keys, costs, back_offs = list[U64](), list[U64](), list[U64]()
         shorter_rows = np.zeros(len(stream), np.int64)
         shorter = np.empty(0)
@@ -88,7 +88,7 @@ class FoldedModel:
     folds: tuple[NgramModel, NgramModel]
 
     @classmethod
-    def train(cls, texts: pa.ChunkedArray, order: int) -> "FoldedModel | None":
+    def train(cls, texts: pa.ChunkedArray, order: int) -> FoldedModel | None:
         """None if there is too little text for two folds."""
         batches = [tokenize(split_units(batch)) for batch in text_batches(texts)]
         minhashes = np.concatenate([batch.minhashes for batch in batches])
@@ -119,7 +119,7 @@ class FoldedModel:
         return b"".join(part.astype("<u8", copy=False).data for part in parts)
 
     @classmethod
-    def from_bytes(cls, content: Any) -> "FoldedModel":
+    def from_bytes(cls, content: Any) -> FoldedModel:
         words = np.frombuffer(content, "<u8")
         boundary, order, first_unknown, second_unknown, size = words[:5].tolist()
         first = NgramModel(order, first_unknown, words[5 : 5 + size])

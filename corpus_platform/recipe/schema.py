@@ -118,5 +118,5 @@ def _short_forms(read: Callable[[Any], Any], tidy: Schema) -> Iterator[Schema]:
 def _reading(read: Callable[[Any], Any], value: Any, refused: Any = None) -> Any:
     try:
         return read(value)
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return refused

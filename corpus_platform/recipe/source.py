@@ -51,7 +51,7 @@ class Source(Rights, ReadSettings):
         return preset.defaults | given if preset else given
 
     @model_validator(mode="after")
-    def _has_one_origin(self) -> "Source":
+    def _has_one_origin(self) -> Source:
         if self.is_generated and self.path:
             raise ValueError("a source has either `path` or `synthetic.templates`")
         if not (self.is_generated or self.path):
@@ -60,7 +60,7 @@ class Source(Rights, ReadSettings):
         return self
 
     @model_validator(mode="after")
-    def _subsets_exist(self) -> "Source":
+    def _subsets_exist(self) -> Source:
         preset = PRESETS.get(self.preset or "")
         for name in (*self.subsets, *self.skip_subsets):
             if not (preset and preset.subset_fields):

@@ -42,7 +42,7 @@ def iso_date(written: str, order: str | None) -> str:
         if _SPREADSHEET_DAY.fullmatch(date):
             return (datetime.date(1899, 12, 30) + datetime.timedelta(int(date[:5]))).isoformat()
         readings = {_parse(date, each) for each in (order or "dmy", order or "mdy")}
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return written
     return readings.pop() if len(readings) == 1 else written
 

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 BLOCK_BYTES = 1 << 18
 _DECLARATION = re.compile(rb"<(?:meta[^<>]*charset|\?xml[^<>]*encoding)[^<>]*>", re.IGNORECASE)
@@ -26,7 +26,7 @@ class _Blocks(io.RawIOBase):
         return size
 
 
-Stream: TypeAlias = "io.BufferedReader[Any]"
+type Stream = io.BufferedReader[Any]
 
 
 def stream_of(blocks: Iterator[bytes]) -> Stream:

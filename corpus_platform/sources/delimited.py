@@ -70,7 +70,7 @@ class _Lines:
         self._file = io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="")
         self.again, self.held, self.size = deque[str](), list[str](), 0
 
-    def __iter__(self) -> "_Lines":
+    def __iter__(self) -> _Lines:
         return self
 
     def __next__(self) -> str:

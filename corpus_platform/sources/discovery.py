@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse, takewhile
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from corpus_platform.core.errors import InputError
+from corpus_platform.core.files import has_file
 from corpus_platform.core.hashing import digest_bytes
 from corpus_platform.core.resources import stamp_of
 from corpus_platform.sources.names import (
@@ -39,10 +40,8 @@ _GROUP_BYTES = 28_000_000
 _LOCAL_FILE_BYTES, _REMOTE_FILE_BYTES = 256, 8192
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
-Place = TypeVar("Place", bound=str | RemoteFile, covariant=True)
 
-
-class InputFile(NamedTuple, Generic[Place]):
+class InputFile[Place: str | RemoteFile](NamedTuple):
     name: str
     """Its path within the source, which survives moving the corpus."""
     path: Place
@@ -50,7 +49,7 @@ class InputFile(NamedTuple, Generic[Place]):
     stamp: str = ""
 
     @staticmethod
-    def at(path: Path) -> "InputFile[str]":
+    def at(path: Path) -> InputFile[str]:
         status = path.stat()
         return InputFile(path.name, str(path), status.st_size, stamp_of(status))
 
@@ -147,7 +146,7 @@ class Finder:
         # Unlike that of Path, this leaves a name such as `~draft.txt` alone.
         written = Path(os.path.expanduser(pattern))  # noqa: PTH111
         path = self.folder / written
-        if path.is_file():
+        if has_file(path):
             return path.parent, [str(path)]
         if path.is_dir():
             root, paths = path, self._walk(path)

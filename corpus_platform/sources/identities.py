@@ -27,4 +27,6 @@ class Identities:
             run = np.concatenate([self._seen.pop(), run])
             run.sort(kind="stable")
         self._seen.append(run)
-        return pa.array(map(xxhash.xxh3_128_hexdigest, digests, ordinals.tolist()), pa.string())
+        return pa.array(
+            map(xxhash.xxh3_128_hexdigest, digests, ordinals.tolist(), strict=True), pa.string()
+        )

@@ -12,7 +12,7 @@ from corpus_platform.sources.fields import text_field
 from corpus_platform.sources.json_numbers import exact_integer, has_huge_integer
 from corpus_platform.sources.json_strings import quick_records
 from corpus_platform.sources.limits import MAX_RECORD_BYTES
-from corpus_platform.sources.records import Records, Unreadable
+from corpus_platform.sources.records import TOO_DEEP, Records, Unreadable
 from corpus_platform.sources.settings import FieldNames
 
 _BLANK = object()
@@ -95,7 +95,9 @@ def _parse_leniently(line: bytes) -> Any:
     except UnicodeDecodeError as error:
         return Unreadable(f"invalid UTF-8 at byte {error.start + 1}", len(line))
     except json.JSONDecodeError as error:
+        if error.msg.startswith("depth limit"):
+            return Unreadable(TOO_DEEP, len(line))
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         return Unreadable(f"invalid JSON at column {error.colno}: {cause}", len(line))
     except RecursionError:
-        return Unreadable("the JSON is nested too deeply", len(line))
+        return Unreadable(TOO_DEEP, len(line))

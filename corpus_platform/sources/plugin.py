@@ -29,7 +29,7 @@ def read_with(plugin: Plugin, stream: IO[bytes], name: str) -> Records:
         for number, record in enumerate(reader.read(stream, name), 1):
             # Through JSON, so that its records get the repairs that a file's get.
             yield number, parse_record(json.dumps(record, default=str).encode())
-    except (OSError, EOFError, RefusedError):
+    except OSError, EOFError, RefusedError:
         raise
     except Exception as error:
         raise RefusedError(f"the reader {plugin.reference} failed: {error!r:.200}") from error

@@ -16,7 +16,7 @@ from corpus_platform.sources.selection import Selection
 from corpus_platform.sources.settings import FieldNames, ReadSettings
 
 _ID, _TITLE, _DATE, _METADATA = 0, 2, 3, 4
-_TOO_DEEP = "the record is nested too deeply"
+TOO_DEEP = "the record is nested too deeply"
 
 RECORD_SCHEMA = pa.schema(
     [
@@ -36,7 +36,7 @@ class Unreadable:
     size: int
 
     @classmethod
-    def over(cls, limit: int, size: int, advice: str = "") -> "Unreadable":
+    def over(cls, limit: int, size: int, advice: str = "") -> Unreadable:
         return cls(f"the record is over the limit of {limit >> 20} MiB{advice}", size)
 
 
@@ -112,7 +112,7 @@ def _main_text(html: Utf8, fields: list[Any], *, fast: bool) -> tuple[Utf8, str 
     try:
         page = main_text(str(html, "utf-8"), fast=fast)
     except TooDeepError:
-        return b"", _TOO_DEEP, None
+        return b"", TOO_DEEP, None
     if "noai" in page.robots:
         return b"", None, "noai"
     fields[_TITLE] = fields[_TITLE] or page.title
@@ -130,8 +130,8 @@ def _split_record(
                 fields[place] = value if type(value) is str else _as_text(value)
         if record:
             fields[_METADATA] = orjson.dumps(record, default=_spelled).decode()
-    except (orjson.JSONEncodeError, RecursionError):
-        return b"", fields, _TOO_DEEP
+    except orjson.JSONEncodeError, RecursionError:
+        return b"", fields, TOO_DEEP
     if type(text) is memoryview:
         return text, fields, None
     if isinstance(text, str):

@@ -92,7 +92,7 @@ class ReadSettings(Settings):
     """A file with more text than this is split into shards of about this size."""
 
     @model_validator(mode="after")
-    def _window_is_open(self) -> "ReadSettings":
+    def _window_is_open(self) -> ReadSettings:
         if self.since and self.until and self.since[: len(self.until)] > self.until:
             raise ValueError(f"`since` ({self.since}) is after `until` ({self.until})")
         return self

@@ -38,7 +38,7 @@ class Gate:
         self._crawler = crawler
 
     @classmethod
-    def from_crawler(cls, crawler: Any) -> "Gate":
+    def from_crawler(cls, crawler: Any) -> Gate:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:

@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -38,7 +39,7 @@ _COMPRESSED = tuple(_CODECS)
 # What decompressors, archives and parsers raise on a damaged file.
 DAMAGE = (
     *(OSError, EOFError, UnicodeError, pa.ArrowException),
-    *(lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError),
+    *(lzma.LZMAError, zlib.error, ZstdError, zipfile.BadZipFile, tarfile.TarError),
 )
 
 

@@ -38,7 +38,7 @@ class Variants(Endpoint):
     """Whether the filled templates are documents too."""
 
     @model_validator(mode="after")
-    def _holds_text(self) -> "Variants":
+    def _holds_text(self) -> Variants:
         if "{text}" not in self.prompt:
             raise ValueError("`prompt` must hold {text}")
         return self
@@ -57,7 +57,7 @@ class SyntheticSettings(Settings):
     variants: Variants | None = None
 
     @model_validator(mode="after")
-    def _can_be_filled(self) -> "SyntheticSettings":
+    def _can_be_filled(self) -> SyntheticSettings:
         if not self.templates and (self.slots or self.variants or self.count):
             raise ValueError("`templates` is required")
         for template in self.templates:
@@ -158,7 +158,7 @@ class _Writer:
         path = self._replies / key[:2] / f"{key}.json"
         try:
             reply = orjson.loads(path.read_bytes())
-        except (FileNotFoundError, orjson.JSONDecodeError):
+        except FileNotFoundError, orjson.JSONDecodeError:
             # Made late, so that a rebuild from stored replies needs no key.
             self._chat = self._chat or Chat(own)
             answer = self._chat.ask(prompt, system=None, **options)

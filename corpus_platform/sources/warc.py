@@ -133,7 +133,7 @@ def _response(block: bytes) -> tuple[bytes, str] | str | Unreadable:
         if not _field_for(content_type):
             return "not_text"
         body = record.reader.read(MAX_PAGE_BYTES + 1)
-    except (OSError, EOFError, ValueError):
+    except OSError, EOFError, ValueError:
         return Unreadable("the HTTP response cannot be decoded", len(block))
     if len(body) > MAX_PAGE_BYTES:
         return Unreadable.over(MAX_PAGE_BYTES, len(block))

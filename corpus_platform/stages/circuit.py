@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,6 @@ MEMBER = "member"
 _MEMBERS_PER_BUNDLE = 256
 _SPREAD = np.uint64(0xD1342543DE82EF95)
 
-T = TypeVar("T")
 Bundle = Sequence["Member | None"]
 
 
@@ -53,7 +52,7 @@ class Member(Protocol):
 
 
 @dataclass(frozen=True)
-class Step(Generic[T]):
+class Step[T]:
     """Work on the rows that have met. It gets them a part at a time, and never gets none."""
 
     work: Callable[..., T]
@@ -89,7 +88,7 @@ class Circuit:
         *,
         central: bool = False,
         sift: Step[pa.Table] | None = None,
-    ) -> Generator[list[Planned], None, None]:
+    ) -> Generator[list[Planned]]:
         """`answer` gets rows with a `MEMBER` column, and returns rows with one.
 
         If `central`, one task answers all rows. So it does after `sift`, which gets the rows

@@ -42,7 +42,7 @@ class CutPlan:
     """The classifier's default floor, which curated sources are spared."""
 
     @classmethod
-    def of(cls, graph: Graph, quality: QualitySettings, active: list[scores.Scorer]) -> "CutPlan":
+    def of(cls, graph: Graph, quality: QualitySettings, active: list[scores.Scorer]) -> CutPlan:
         plan = cls({score: {} for score in SCORES}, {score: {} for score in SCORES}, {})
         perplexed, graded = (
             [name for scorer in active if scorer.score == score for name in scorer.languages]

@@ -65,7 +65,7 @@ class Admission:
     """Tells the store from another folder of the same name."""
 
     @classmethod
-    def to(cls, store: Store) -> "Admission":
+    def to(cls, store: Store) -> Admission:
         return cls(_software(), store, write_once(store.root / _MARK, uuid.uuid4().hex.encode()))
 
     def __call__(self) -> None:

@@ -47,7 +47,7 @@ class Entrants:
     signals: Stored | None
 
     @classmethod
-    def of(cls, graph: Graph, shard: Shard) -> "Entrants":
+    def of(cls, graph: Graph, shard: Shard) -> Entrants:
         leaks = leaks_of(graph, shard)
         signals = graph.file("signals", shard, SIGNALS) if leaks else None
         return cls(graph.file("filtered", shard, filtered.SURVIVORS), leaks, signals)

@@ -41,7 +41,7 @@ class Evidence:
     reserved_clusters: Stored | None
 
     @classmethod
-    def of(cls, graph: Graph, index: int, *, with_splits: bool = True) -> "Evidence":
+    def of(cls, graph: Graph, index: int, *, with_splits: bool = True) -> Evidence:
         shard, dedup = graph.shards[index], graph.recipe.dedup
         sets = graph.recipe.holdout.values() if with_splits else ()
         return cls(

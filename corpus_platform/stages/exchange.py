@@ -81,7 +81,7 @@ class Exchange:
     """Partitions in each part."""
 
     @classmethod
-    def of(cls, name: str, *, senders: int, partitions: int) -> "Exchange":
+    def of(cls, name: str, *, senders: int, partitions: int) -> Exchange:
         """`name` is unique in its stage. It names a file of each sender, and one of its stats."""
         return cls(name, 0, partitions, _step(senders, partitions))
 

@@ -93,7 +93,7 @@ def write_index(out: Output, *, spans: list[Span], export: str, width: int) -> S
     return {}
 
 
-def _document_lots(graph: Graph) -> Generator[list[Planned], None, None]:
+def _document_lots(graph: Graph) -> Generator[list[Planned]]:
     with_parts = {
         graph.shards[hand[number]]
         for hand, used in mix.used_hands(graph)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from corpus_platform.recipe.document import Overrides
 from corpus_platform.recipe.lock import Lock, Pin, read_lock
@@ -17,10 +17,9 @@ from corpus_platform.store.stored import Receipt, Stored
 
 # A stage yields its tasks in rounds, and resumes when a round's receipts are in the graph.
 Rounds = Iterator[list[Planned]]
-T = TypeVar("T")
 
 
-def replayed(rounds: Generator[list[Planned], None, T]) -> T:
+def replayed[T](rounds: Generator[list[Planned], None, T]) -> T:
     """What rounds return, once they are built."""
     try:
         while True:
@@ -65,7 +64,7 @@ class Graph:
     """By source, the files of no known format that `raw` passed over."""
     recalls_listings: bool = False
     """Take remote files as they were last listed, so that questions need no network."""
-    baseline: "Graph | None" = None
+    baseline: Graph | None = None
     """In a preview, the build that it is compared with."""
     receipts: defaultdict[str, dict[str, Receipt]] = field(
         default_factory=lambda: defaultdict(dict)
@@ -83,14 +82,14 @@ class Graph:
         lock: str | Path | None = None,
         *,
         retrain: bool = False,
-    ) -> "Graph":
+    ) -> Graph:
         project = load_project(recipe, overrides)
         lock_path = Path(lock) if lock else project.path.with_suffix(".lock")
         return cls(
             project, Store.beside(project.path, store), lock_path, read_lock(lock_path), retrain
         )
 
-    def fresh(self, **changes: Any) -> "Graph":
+    def fresh(self, **changes: Any) -> Graph:
         """A graph like this one, with nothing found yet."""
         changes = {"recalls_listings": False} | changes
         return replace(self, shards=[], receipts=defaultdict(dict), pins={}, **changes)

@@ -22,7 +22,7 @@ class Listed:
     files: tuple[Resource, ...]
 
     @classmethod
-    def of(cls, key: str, entries: Entries, folder: Path) -> "Listed":
+    def of(cls, key: str, entries: Entries, folder: Path) -> Listed:
         files = []
         for name in (entry.file for entry in entries if isinstance(entry, ListFile)):
             if not (path := folder / Path(name).expanduser()).is_file():

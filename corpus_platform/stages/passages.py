@@ -52,7 +52,7 @@ class _Kept:
     domains: Stored
 
     @classmethod
-    def of(cls, graph: Graph, shard: Shard, index: int) -> "_Kept":
+    def of(cls, graph: Graph, shard: Shard, index: int) -> _Kept:
         domains = graph.file("filtered", shard, filtered.DOMAINS)
         return cls(Entrants.of(graph, shard), COPIES.file(graph, index), domains)
 

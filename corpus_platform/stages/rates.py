@@ -45,7 +45,7 @@ class Rates(dict[Series, Rate]):
         return Rate(0, self[OVERALL].of if series[0] == RULE else 0)
 
     @classmethod
-    def of(cls, groups: Iterable[tally.Group]) -> "Rates":
+    def of(cls, groups: Iterable[tally.Group]) -> Rates:
         lost, languages = Counter[Series](), Counter[str]()
         for group in groups:
             languages[group["language"]] += group["documents"]
@@ -59,7 +59,7 @@ class Rates(dict[Series, Rate]):
         return cls({series: Rate(lost[series], size) for series, size in sizes.items()})
 
     @classmethod
-    def from_rows(cls, rows: list[list[Any]]) -> "Rates":
+    def from_rows(cls, rows: list[list[Any]]) -> Rates:
         return cls({(kind, name): Rate(lost, of) for kind, name, lost, of in rows})
 
     def rows(self) -> list[list[Any]]:

@@ -64,7 +64,7 @@ class Screening:
     policy: Policy
 
     @classmethod
-    def of(cls, graph: Graph, shard: Shard) -> "Screening":
+    def of(cls, graph: Graph, shard: Shard) -> Screening:
         is_detected = detects_domains(graph, shard)
         return cls(
             graph.file("cleaned", shard, RECORDS),

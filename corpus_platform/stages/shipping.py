@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import platformdirs
 
@@ -28,8 +28,6 @@ from corpus_platform.core.resources import Resource
 from corpus_platform.engines.engine import Engine, WorkerLostError
 from corpus_platform.stages.task import Job, found_in, swapped
 from corpus_platform.store.store import SHIPPED, Store
-
-T = TypeVar("T")
 
 _BLOCK_BYTES = 1 << 20
 _SHA256_DIGITS = 64
@@ -45,7 +43,7 @@ class Parcel:
     """A node keeps models, lists and code. What a single job reads goes when the job ends."""
 
     @classmethod
-    def of(cls, files: list[Resource]) -> "Parcel":
+    def of(cls, files: list[Resource]) -> Parcel:
         return cls(tuple(sorted(set(files), key=lambda file: file.path)))
 
     @functools.cached_property
@@ -92,7 +90,7 @@ class Wanting:
 
 
 @dataclass(frozen=True)
-class Shipment(Generic[T]):
+class Shipment[T]:
     job: Callable[[], T]
     parcels: list[Parcel]
     depot: Place
@@ -157,7 +155,7 @@ class Shipping:
         self._depot = store.root / SHIPPED / uuid.uuid4().hex
         self._sent: set[str] = set()
 
-    def map(
+    def map[T](
         self, jobs: Sequence[Callable[[], T]], input_bytes: int, **needs: Any
     ) -> Iterator[tuple[int, T]]:
         pending = dict(enumerate(self._shipments(jobs)))
@@ -186,7 +184,7 @@ class Shipping:
             with suppress(StoreError):
                 remove_files(self._depot.parent, [f"{self._depot.name}/{name}" for name in sent])
 
-    def _shipments(self, jobs: Sequence[Callable[[], T]]) -> Iterator[Shipment[T]]:
+    def _shipments[T](self, jobs: Sequence[Callable[[], T]]) -> Iterator[Shipment[T]]:
         code = functools.cache(_code_of)
         loads = []
         for job in jobs:

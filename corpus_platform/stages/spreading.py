@@ -22,7 +22,7 @@ _ROW_BYTES = 100
 
 def rounds(
     graph: Graph, circuit: Circuit, fates: Sequence[Stored | None]
-) -> Generator[list[Planned], None, None]:
+) -> Generator[list[Planned]]:
     """`fates` are each shard's `FATES`. The circuit gives those of every cluster that has one."""
     members = [
         _Cluster(copies, own) if graph.recipe.dedup and (copies := COPIES.file(graph, n)) else None

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -22,8 +22,6 @@ from corpus_platform.store.store import Store
 from corpus_platform.store.stored import Receipt, Stored
 
 Stats = dict[str, Any]
-T = TypeVar("T")
-P = TypeVar("P")
 
 _FILES, _SCALARS = (Stored, Resource, RemoteFile), (str, int, float)
 
@@ -152,6 +150,6 @@ def found_in(value: Any, kind: type | tuple[type, ...]) -> Iterator[Any]:
             yield from found_in(part, kind)
 
 
-def swapped(value: T, kind: type[P], change: Callable[[P], P]) -> T:
+def swapped[T, P](value: T, kind: type[P], change: Callable[[P], P]) -> T:
     """A copy, with each thing of that kind changed."""
     return copy.deepcopy(value, {id(part): change(part) for part in found_in(value, kind)})

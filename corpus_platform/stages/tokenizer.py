@@ -179,7 +179,7 @@ def reading(files: dict[str, Resource]) -> Iterator[dict[str, bytes]]:
     """The content of an outside tokenizer's files; a failure to make sense of them names it."""
     try:
         yield {name: file.path.read_bytes() for name, file in files.items()}
-    except (CorpusError, OSError):
+    except CorpusError, OSError:
         raise
     except Exception as error:  # The libraries raise bare exceptions.
         path = (files.get(JSON) or files[MODEL]).path

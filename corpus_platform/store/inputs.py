@@ -15,7 +15,9 @@ from corpus_platform.sources.remote import RemoteFile
 from corpus_platform.store.store import Store
 
 
-def identify_files(store: Store, owner: str, files: Sequence[AnyFile]) -> dict[str, Resource]:
+def identify_files(
+    store: Store, owner: str, files: Sequence[InputFile[Any]]
+) -> dict[str, Resource]:
     """The local ones, by name. `owner` names the set, whose digests are remembered together."""
     note = f"inputs/{digest_value(owner)}"
     remembered: dict[str, str] = store.note(note) or {}

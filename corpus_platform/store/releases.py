@@ -18,6 +18,7 @@ from corpus_platform.core.files import (
     Place,
     files_under,
     folders_in,
+    has_file,
     write_atomically,
 )
 from corpus_platform.core.hashing import digest_value
@@ -75,7 +76,7 @@ class Release(os.PathLike[str]):
         return self.config["date"], manifest.stat().st_mtime_ns if isinstance(manifest, Path) else 0
 
     @property
-    def shelf(self) -> "Shelf":
+    def shelf(self) -> Shelf:
         return Shelf(Store(self.path.parent.parent.parent), self.path.parent.name)
 
     def faults(self) -> dict[str, str]:
@@ -177,12 +178,12 @@ def shelves(store: Store) -> list[Shelf]:
 
 def is_release(folder: Place) -> bool:
     """On S3 the manifest is written last, and without it a folder is unfinished."""
-    return not folder.name.endswith(DRAFT) and (folder / CONFIG).is_file()
+    return not folder.name.endswith(DRAFT) and has_file(folder / CONFIG)
 
 
 def pointed_at(pointer: Place) -> Release | None:
     """The release that a `current` file names."""
-    if not pointer.is_file():
+    if not has_file(pointer):
         return None
     return Release(pointer.parent / pointer.read_bytes().decode(errors="replace").strip())
 

@@ -30,7 +30,7 @@ class Store:
     root: Place
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str] | S3Path) -> "Store":
+    def open(cls, location: str | os.PathLike[str] | S3Path) -> Store:
         root = place_of(location)
         if isinstance(root, Path) and "://" in str(location):
             scheme = str(location).partition("://")[0]
@@ -46,7 +46,7 @@ class Store:
         return store
 
     @classmethod
-    def beside(cls, recipe: Path, instead: str | Path | None = None) -> "Store":
+    def beside(cls, recipe: Path, instead: str | Path | None = None) -> Store:
         return cls.open(instead or recipe.parent / ".corpus")
 
     @property
@@ -86,7 +86,7 @@ class Store:
         """What a finished task was made from."""
         return (_read_sealed(self.folder(stage, key) / RECEIPT) or {}).get("inputs")
 
-    def output(self, stage: str, key: str) -> "Output":
+    def output(self, stage: str, key: str) -> Output:
         return Output(self.folder(stage, key))
 
     def folder(self, stage: str, key: str) -> Place:
@@ -147,7 +147,7 @@ def _is_intact(folder: Path, receipt: Receipt) -> bool:
         touched = [file for file, status in statuses if status.st_mtime_ns > committed]
         for file in touched:
             deque(file.chunks(), maxlen=0)
-    except (FileNotFoundError, DamagedFileError):
+    except FileNotFoundError, DamagedFileError:
         return False
     if touched:
         with suppress(OSError):

@@ -19,7 +19,7 @@ class WordList:
     shift: int
 
     @classmethod
-    def of(cls, words: str) -> "WordList":
+    def of(cls, words: str) -> WordList:
         hashes = unit_hashes(words)
         for shift in range(64 - _SLOT_BITS + 1):
             slots = hashes >> np.uint64(shift) & np.uint64((1 << _SLOT_BITS) - 1)

@@ -48,7 +48,7 @@ def examine(files: dict[str, bytes], reference: Reference) -> dict[str, bool]:
         else:
             found = list(map(_fast(files, reference), probes))
         agrees = [ids.tolist() for ids in found] == expected
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         agrees = False
     return {"fast": agrees, "lossless": tuple(map(decode, expected[: len(_PROBES)])) == _PROBES}
 

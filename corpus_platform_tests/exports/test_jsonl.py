@@ -1,8 +1,7 @@
-import io
 import json
+from compression import zstd
 
 import pyarrow as pa
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,6 +26,6 @@ def test_the_kernel_writes_what_json_reads_back(texts):
         }
         for n, t in enumerate(texts)
     ]
-    encoded = io.BytesIO(encode_jsonl(pa.Table.from_pylist(rows, SCHEMA)))
-    lines = zstandard.ZstdDecompressor().stream_reader(encoded, read_across_frames=True).read()
+    encoded = encode_jsonl(pa.Table.from_pylist(rows, SCHEMA))
+    lines = zstd.decompress(encoded)
     assert [json.loads(line) for line in lines.splitlines()] == rows

@@ -69,10 +69,11 @@ def test_the_cards_python_runs_and_trls_collator_keeps_boundaries(phased, monkey
 
     monkeypatch.chdir(phased.path)
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path)
-    found = {}
+    found = {"__name__": "__main__"}
     for code in re.findall(r"(?s)```python\n(.*?)```", (phased.path / "README.md").read_text()):
         exec(code.replace("SFTConfig(", "SFTConfig(use_cpu=True, "), found)
     assert len(found["documents"]) == phased.config["counts"]["draws"]
+    assert len(next(iter(found["batches"]))["input_ids"]) == 8
     assert len(found["rows"]) == phased.config["phases"][-1]["rows"]
     rows = list(found["rows"])[:8]
     collate = DataCollatorForLanguageModeling(phased.config["pad_id"], padding_free=True)
@@ -142,7 +143,7 @@ def test_ranks_and_workers_share_the_rows_and_resume_anywhere(phased):
     assert len(read(phase="long", batch_size=last - 1, drop_last=True)) == 1
 
 
-def test_a_release_on_s3_gives_the_same_batches_to_forked_workers(release, workspace, s3):
+def test_a_release_on_s3_gives_the_same_batches_to_workers(release, workspace, s3):
     from torch.utils.data import DataLoader
 
     from corpus_platform.exports.loader import PackedDataset

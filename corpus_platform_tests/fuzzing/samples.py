@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import tarfile
+import zipfile
 from typing import NamedTuple
 
 import pandas as pd
@@ -158,6 +159,7 @@ SAMPLES = {
     "a.jsonl.zst": Sample(pa.compress(_LINES, "zstd", asbytes=True)),
     "a.jsonl.lz4": Sample(pa.compress(_LINES, "lz4", asbytes=True)),
     "a.zip": Sample(zipped(_MEMBERS), shows="damage"),
+    "zstd.zip": Sample(zipped(_MEMBERS, zipfile.ZIP_ZSTANDARD), shows="damage"),
     "a.tar": Sample(tarred(_MEMBERS)[:4096]),
     "pax.tar": Sample(_tar_of_long_names(tarfile.PAX_FORMAT)),
     "gnu.tar": Sample(_tar_of_long_names(tarfile.GNU_FORMAT)),

@@ -25,8 +25,8 @@ def texts_of(workspace, name, content, **settings):
     return [row["text"] for row in rows_of(workspace, name, content, **settings)]
 
 
-def zipped(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()

@@ -1,8 +1,8 @@
 import gzip
+from compression import zstd
 
 import pyarrow as pa
 import pytest
-import zstandard
 
 from corpus_platform import CorpusError
 from corpus_platform.sources import json_arrays
@@ -49,7 +49,7 @@ def test_a_wrong_checksum_after_the_last_member_is_damage(workspace):
 def test_a_bomb_is_refused_unless_the_limit_is_raised(workspace):
     text = "a" * (40 << 20)
     for name, bomb in {
-        "a.txt.zst": zstandard.compress(text.encode()),
+        "a.txt.zst": zstd.compress(text.encode()),
         "a.zip": zipped({"a.txt": text}),
     }.items():
         with pytest.raises(CorpusError, match="compression ratio is over the limit of 250"):

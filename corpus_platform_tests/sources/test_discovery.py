@@ -20,6 +20,12 @@ def test_a_path_that_finds_nothing_is_an_error(workspace, pattern, cause):
         names(workspace, "data", pattern)
 
 
+def test_a_path_that_cannot_be_looked_at_is_not_called_missing(workspace):
+    (workspace.folder / "loop").symlink_to("loop")
+    workspace.configure(sources={"news": {"path": "loop/a.jsonl"}})
+    assert "a.jsonl: Too many levels of symbolic" in workspace.run("build", "recipe.yaml").stderr
+
+
 def test_a_folder_gives_its_data_files_once(workspace):
     for name in ("b.jsonl", "sub/A.JSONL.GZ", ".hidden.jsonl", "_SUCCESS", "[1].parquet"):
         workspace.write(f"data/{name}", [])

@@ -3,10 +3,10 @@ import datetime
 import gzip
 import json
 import lzma
+from compression import zstd
 
 import pyarrow as pa
 import pytest
-import zstandard
 
 from corpus_platform import CorpusError
 from corpus_platform.sources.decoding import BLOCK_BYTES
@@ -17,7 +17,7 @@ from corpus_platform_tests.workspace import jsonl, ran
 TEXTS = bilingual(100)
 COMPRESSORS = {
     "gz": gzip.compress,
-    "zst": zstandard.compress,
+    "zst": zstd.compress,
     "bz2": bz2.compress,
     "xz": lzma.compress,
 }

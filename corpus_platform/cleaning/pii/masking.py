@@ -140,7 +140,7 @@ def _mask_values(source: str, find: Finder) -> str:
     for token, value in zip(tokens, values, strict=True):
         label = re.sub(r"[\d@]", "", value[-32:]) + ": " if token[2] else label
         labels.append("" if token[2] else label)
-    labelled = pa.array(list(map(str.__add__, labels, values)), TEXT)
+    labelled = pa.array(list(map(str.__add__, labels, values, strict=True)), TEXT)
     starts = text_buffers(labelled)[1][:-1] + [len(label.encode()) for label in labels]
     finds = [
         found._replace(start=max(found.start, int(starts[found.row])))

@@ -24,7 +24,7 @@ class NameModel:
     files: tuple[Resource, ...]
 
     @classmethod
-    def find(cls, name: str, folder: Path) -> "NameModel":
+    def find(cls, name: str, folder: Path) -> NameModel:
         require_extra("neural", "pii.name_models")
         path = folder / Path(name).expanduser()
         if not path.is_dir() and is_hub_name(name):

@@ -34,7 +34,7 @@ class TooDeepError(Exception):
 class Element:
     tag: str
     attributes: Mapping[str, str]
-    parent: "Element | None"
+    parent: Element | None
     first: int
     """Its blocks are `blocks[first:end]`."""
     end: int = 0
@@ -195,7 +195,7 @@ class Outline:
         elif ending:
             self._end_marked(tag, self._marks.pop())
 
-    def close(self) -> "Outline":
+    def close(self) -> Outline:
         self._end_text()
         element: Element | None = self._open
         while element:
