@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,8 +9,13 @@ from corpus_platform_tests.workspace import Workspace
 
 PATIENCE_MS = 90_000
 
+# A request that misses a test's own S3 server is refused here, and never goes to AWS.
+_DEAD_END = socket.socket()
+_DEAD_END.bind(("127.0.0.1", 0))
+
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL=f"http://127.0.0.1:{_DEAD_END.getsockname()[1]}",
     DAGSTER_DISABLE_TELEMETRY="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     RAY_USAGE_STATS_ENABLED="0",

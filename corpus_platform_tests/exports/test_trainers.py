@@ -150,9 +150,11 @@ def test_a_release_on_s3_gives_the_same_batches_to_workers(release, workspace, s
 
     url = str(build(workspace.folder, store=s3).path)
     assert url.startswith("s3://")
-    remote = DataLoader(PackedDataset(url, batch_size=4), batch_size=None, num_workers=2)
-    pad = release.config["pad_id"]
-    assert rows_of(remote, pad) == rows_of(PackedDataset(release, batch_size=4), pad)
+    pad, dataset = release.config["pad_id"], PackedDataset(url, batch_size=4)
+    # A fork server would still have the environment of an earlier test.
+    for start in ("fork", "spawn"):
+        remote = DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context=start)
+        assert rows_of(remote, pad) == rows_of(PackedDataset(release, batch_size=4), pad)
     small = {"width": 32, "layers": 1, "step_tokens": 256, "steps": 2}
     assert corpus_platform.trial(url, **small) == corpus_platform.trial(release.path, **small)
 
