@@ -11,7 +11,7 @@ from corpus_platform_tests.processes import wait_for
 from corpus_platform_tests.workspace import CORPUS
 
 PLUGINS = """
-import ctypes, os, signal
+import ctypes, os, signal, subprocess
 from pathlib import Path
 from corpus_platform import Reader, Signal
 
@@ -20,6 +20,8 @@ def obey(text):
         ctypes.string_at(0)
     if "SIGKILL" in text:
         os.kill(os.getpid(), signal.SIGKILL)
+    if "HELPER" in text:
+        subprocess.Popen(["sleep", "60"], start_new_session=True)
     if "HANG" in text:
         Path(os.environ["CUE"]).touch()
         # Compiled code that holds the interpreter's lock, and never looks for signals.

@@ -1,11 +1,6 @@
 """`corpus build` and `corpus retrain`."""
 
 import os
-import signal
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
@@ -13,6 +8,7 @@ import typer
 import corpus_platform
 from corpus_platform.cli.diff import show_smoke
 from corpus_platform.cli.options import Json, RecipePath, Working
+from corpus_platform.cli.stopping import while_building
 from corpus_platform.cli.terminal import say, show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
 
@@ -20,8 +16,6 @@ if TYPE_CHECKING:
     from corpus_platform.stages.building import BuiltRelease
 
 BLOCKED_EXIT = 3
-_INTERRUPTED_EXIT = 130
-_TIDYING_SECONDS = 1.2
 
 Smoke = Annotated[
     bool, typer.Option("--smoke", help="Build a fixed sample, apart from the real releases.")
@@ -53,24 +47,6 @@ def build(
 def retrain(recipe: RecipePath, json: Json = False, **options: Unpack[Building]) -> None:
     """Train what is pinned again on today's corpus, pin that, and build."""
     _run(recipe, json, retrain=True, **options)
-
-
-@contextmanager
-def while_building() -> Iterator[None]:
-    """A build is safe to kill at any moment, so after Ctrl-C tidying up gets only a moment."""
-
-    def interrupt(*_: object) -> None:
-        deadline = threading.Timer(_TIDYING_SECONDS, os._exit, [_INTERRUPTED_EXIT])
-        deadline.daemon = True
-        deadline.start()
-        os.write(2, b"\nStopping. Finished work is kept, so building again resumes.\n")
-        raise KeyboardInterrupt
-
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, interrupt)
-    # Ray and plug-ins print, and standard output is for data.
-    with redirect_stdout(sys.stderr):
-        yield
 
 
 def _run(recipe: RecipePath, json: bool, smoke: bool = False, **options: Any) -> None:

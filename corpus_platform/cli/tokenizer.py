@@ -7,8 +7,9 @@ from typing import Annotated, Any, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.build import Building, while_building
+from corpus_platform.cli.build import Building
 from corpus_platform.cli.options import Json, RecipePath
+from corpus_platform.cli.stopping import while_building
 from corpus_platform.cli.terminal import show, show_json, show_table
 from corpus_platform.core.formatting import short_bytes, short_count
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any, TypedDict, Unpack
 import typer
 
 import corpus_platform
-from corpus_platform.cli.build import Building, while_building
+from corpus_platform.cli.build import Building
 from corpus_platform.cli.options import Among, Json, RecipePath, Target, Where
+from corpus_platform.cli.stopping import while_building
 from corpus_platform.cli.terminal import cell, say, show, show_json, show_table
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.core.formatting import short_count

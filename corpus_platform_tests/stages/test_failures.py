@@ -55,16 +55,16 @@ def test_no_document_is_blamed_for_what_crashes_on_all(workspace):
 
 
 @pytest.mark.slow
-def test_ctrl_c_ends_a_task_in_compiled_code(workspace):
-    fragile(workspace, "HANG")
+def test_ctrl_c_ends_a_task_in_compiled_code_and_what_it_started(workspace):
+    fragile(workspace, "HELPER HANG")
     build = Watched(workspace, "--workers", 1)
     workers = build.once_it_hangs()
     said = build.interrupt()
     assert build.process.returncode == 130
     assert "Finished work is kept" in said
     assert "Traceback" not in said
-    assert workers
-    assert are_gone(workers)
+    assert len(workers) >= 2
+    assert wait_for(lambda: are_gone(workers), 10)
 
 
 @pytest.mark.slow

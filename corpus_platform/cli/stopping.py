@@ -1,0 +1,52 @@
+"""Ctrl-C during a build."""
+
+import ctypes
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import NoReturn
+
+_INTERRUPTED_EXIT = 130
+# Ray can take over a second to pass the signal on while it starts.
+_TIDYING_SECONDS = 0.5
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+@contextmanager
+def while_building() -> Iterator[None]:
+    """A build is safe to kill at any moment, so after Ctrl-C tidying up gets only a moment."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    try:
+        # Ray and plug-ins print, and standard output is for data.
+        with redirect_stdout(sys.stderr):
+            yield
+    except KeyboardInterrupt:
+        _quit()
+
+
+def _interrupt(*_: object) -> NoReturn:
+    # Ray's agents outlive a node that stops as they start. This makes them our children.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    deadline = threading.Timer(_TIDYING_SECONDS, _quit)
+    deadline.daemon = True
+    deadline.start()
+    os.write(2, b"\nStopping. Finished work is kept, so building again resumes.\n")
+    raise KeyboardInterrupt
+
+
+def _quit() -> NoReturn:
+    import psutil
+
+    ended = set[psutil.Process]()
+    # Again and again, since one may start another before it ends.
+    while found := set(psutil.Process().children(recursive=True)) - ended:
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
+        ended |= found
+    os._exit(_INTERRUPTED_EXIT)
