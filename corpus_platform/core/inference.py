@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+# On AMD processors, PyTorch's usual library leaves AVX-512 unused, and oneDNN is twice as fast.
+_WANTS_ONEDNN = (
+    torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+)
 # Tokens per forward pass. A CPU wants them to fit its cache.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _MAX_PADDING = 0.05
@@ -55,8 +58,7 @@ def quicken(model: Any) -> None:
 
 
 def product(inputs: Any, weight: Any, bias: Any = None) -> Any:
-    """On AMD processors, oneDNN is twice as fast as PyTorch's usual library."""
     is_plain = inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if _HAS_ONEDNN and inputs.is_cpu and is_plain:
+    if _WANTS_ONEDNN and inputs.is_cpu and is_plain:
         return torch.nn.functional.linear(inputs.to_mkldnn(), weight, bias).to_dense()
     return torch.nn.functional.linear(inputs, weight, bias)

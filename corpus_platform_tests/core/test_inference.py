@@ -15,3 +15,14 @@ def test_batches_hold_each_row_once_and_little_padding(lengths):
         assert (ids == PADDING).sum() <= 0.05 * ids.numel() + 4 * len(places)
         found += zip(places, (line[line != PADDING].tolist() for line in ids), strict=True)
     assert sorted(found) == list(enumerate(rows))
+
+
+def test_onednn_gives_the_same_products_on_any_processor(monkeypatch):
+    import torch
+
+    from corpus_platform.core import inference
+
+    monkeypatch.setattr(inference, "_WANTS_ONEDNN", torch.backends.mkldnn.is_available())
+    torch.manual_seed(0)
+    inputs, weight, bias = torch.randn(3, 5, 16), torch.randn(7, 16), torch.randn(7)
+    torch.testing.assert_close(inference.product(inputs, weight, bias), inputs @ weight.T + bias)
