@@ -13,8 +13,6 @@ from corpus_platform.core.errors import StoreError
 
 SCHEME = "s3://"
 CONNECTIONS = 32
-LEASE_THREAD = "lease"
-"""The name of the thread that renews a lease. It mostly sleeps, so a fork need not mind it."""
 PART_BYTES = 32 << 20
 """S3 takes 10,000 parts, so an object has at most 335 GB."""
 _READ_BYTES = 8 << 20

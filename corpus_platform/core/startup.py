@@ -7,6 +7,9 @@ import sys
 from collections.abc import Iterator
 from types import FrameType
 
+IDLE_THREAD = "idle"
+"""The name of threads that mostly sleep, so that a fork need not mind them."""
+
 
 def start_lean() -> None:
     # No work here is linear algebra, and idle BLAS threads spin.

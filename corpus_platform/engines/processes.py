@@ -20,7 +20,7 @@ from typing import Any
 
 from corpus_platform.core.compiled import load_kernels
 from corpus_platform.core.memory import reuse_freed_memory
-from corpus_platform.core.s3 import LEASE_THREAD
+from corpus_platform.core.startup import IDLE_THREAD
 from corpus_platform.engines.attempts import ATTEMPTS, Backlog, attempt, result_of
 from corpus_platform.engines.hardware import Seat, core_seats, cores, gpu_seats, visible_gpus
 
@@ -157,8 +157,8 @@ class _Worker:
 
 
 def _context() -> Any:
-    """A fork is safe only without threads at work. The store's lease sleeps."""
-    threads = [thread for thread in threading.enumerate() if thread.name != LEASE_THREAD]
+    """A fork is safe only without threads at work."""
+    threads = [thread for thread in threading.enumerate() if thread.name != IDLE_THREAD]
     if sys.platform == "linux" and len(threads) == 1 and not sys.modules.keys() & _HIDING_THREADS:
         return multiprocessing.get_context("fork")
     import loky.backend

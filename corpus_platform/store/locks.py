@@ -10,7 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from corpus_platform.core.files import Place, files_under, write_atomically
-from corpus_platform.core.s3 import LEASE_THREAD, S3Error, S3Path
+from corpus_platform.core.s3 import S3Error, S3Path
+from corpus_platform.core.startup import IDLE_THREAD
 
 LEASE_SECONDS = 120.0
 """On S3, how long a killed holder goes on keeping others out."""
@@ -36,7 +37,7 @@ def _leased(folder: S3Path, alone: bool) -> Iterator[None]:
         lease.unlink()
         time.sleep(random.uniform(0.5, 1.5))
     ended = threading.Event()
-    renewer = threading.Thread(target=_renew, name=LEASE_THREAD, args=(lease, ended), daemon=True)
+    renewer = threading.Thread(target=_renew, name=IDLE_THREAD, args=(lease, ended), daemon=True)
     renewer.start()
     try:
         yield
