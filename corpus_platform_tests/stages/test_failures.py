@@ -64,7 +64,7 @@ def test_ctrl_c_ends_a_task_in_compiled_code_and_what_it_started(workspace):
     assert "Finished work is kept" in said
     assert "Traceback" not in said
     assert len(workers) >= 2
-    assert wait_for(lambda: are_gone(workers), 10)
+    assert are_gone(workers)
 
 
 @pytest.mark.slow
