@@ -2,6 +2,7 @@
 
 `marks_in(data, at, ranges)` has bit `n` set if `data[at + n]` exists and lies in one of the ranges.
 `lowest_mark(marks)` is the place of the lowest set bit, or `BLOCK`. `count_marks` counts them.
+`prefetch(row)` asks for the start of an array to be brought into the cache.
 """
 
 import functools
@@ -101,6 +102,19 @@ def _count_marks(_context: Any, builder: Any, _types: Any, arguments: Any) -> An
     return builder.ctpop(arguments[0])
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    from llvmlite import ir
+    from numba.core import cgutils
+
+    start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    # For reading, into every level of the data cache.
+    given = [builder.bitcast(start, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+    return cgutils.intp_t(0)
+
+
 marks_in: Any = _Instructions(lambda _, data, at, ranges: (_signature(data, at, ranges), _marks_in))
 lowest_mark: Any = _Instructions(lambda _, marks: (_signature(marks), _lowest_mark))
 count_marks: Any = _Instructions(lambda _, marks: (_signature(marks), _count_marks))
+prefetch: Any = _Instructions(lambda _, row: (_signature(row), _prefetch))

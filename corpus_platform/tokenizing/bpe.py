@@ -6,6 +6,7 @@ A pair of symbols knows the cells where it starts, so a merge visits only those.
 
 import heapq
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,7 +15,8 @@ import pyarrow.compute as pc
 
 from corpus_platform.core.arrays import numbers, text_array, text_buffers
 from corpus_platform.core.compiled import I32, I64, U32, WRITABLE, I32Matrix, kernel, subroutine
-from corpus_platform.core.hashing import GOLDEN
+from corpus_platform.core.shuffling import group_by
+from corpus_platform.text.scanning import prefetch
 from corpus_platform.tokenizing.conversion import SPACE_MARK
 
 _MAX_PIECE = 16
@@ -34,6 +36,8 @@ _LEFT, _RIGHT, _COUNT, _FIRST, _END = range(5)
 _LENGTH, _SPACES = range(2)
 _NO_PAIR = 0
 _CHUNKS_AT_ONCE = 512
+# The cells of a pair lie far apart, so they are fetched this many steps early.
+_AHEAD = 16
 
 
 def learn_merges(chunks: list[str], alphabet: list[str], *, split_digits: bool) -> Iterator[str]:
@@ -50,7 +54,11 @@ def learn_merges(chunks: list[str], alphabet: list[str], *, split_digits: bool) 
             left, right, count, _, _ = pairs[pair].tolist()
             yield -count, len(piece := pieces[left] + pieces[right]), piece, pair
 
-    known = _list_pairs(np.flatnonzero(cells[:, _SYMBOL]), _NO_PAIR + 1, *state)
+    known, partners = _NO_PAIR + 1, np.zeros(symbols.shape, np.int32)
+    order, bounds = group_by(cells[:, _SYMBOL].astype(np.int64), len(pieces))
+    for symbol, (start, end) in enumerate(pairwise(bounds[1:].tolist()), 1):
+        known = _list_pairs(order[start:end], symbol, known, partners, *state)
+    del order
     # Most pairs are too rare ever to be merged, so the heap holds only those above a falling floor.
     while (floor := (int(counts[:known].max()) + 1) // 2) > 0:
         heap = sorted(entries(np.flatnonzero(counts[:known] >= floor)))
@@ -59,8 +67,8 @@ def learn_merges(chunks: list[str], alphabet: list[str], *, split_digits: bool) 
             if (count := int(counts[pair])) == -negated:
                 yield piece
                 changed = _merge(pair, len(pieces), *state)
+                first, known = known, _list_pairs(changed, len(pieces), known, partners, *state)
                 pieces.append(piece)
-                first, known = known, _list_pairs(changed, known, *state)
                 for entry in entries(first + (counts[first:known] >= floor).nonzero()[0]):
                     heapq.heappush(heap, entry)
             elif count >= floor:
@@ -132,26 +140,25 @@ def _may_join(left: int, right: int, symbols: Any) -> Any:
 
 @kernel
 def _list_pairs(
-    starts: I64, known: int, cells: Annotated[I32Matrix, WRITABLE], symbols: I32Matrix,
+    starts: I64, symbol: int, known: int, partners: Annotated[I32Matrix, WRITABLE],
+    cells: Annotated[I32Matrix, WRITABLE], symbols: I32Matrix,
     pairs: Annotated[I32Matrix, WRITABLE], places: Annotated[I32, WRITABLE],
 ) -> int:  # fmt: skip
-    """Add the pairs that start at these cells, all of them new. Returns how many are known."""
-    bits, first = 1, known
-    while 1 << bits < 2 * len(starts):
-        bits += 1
-    slots = np.zeros(1 << bits, np.int32)
-    for start in starts:
+    """Add the pairs that start at these cells, all of them new. Returns how many are known.
+
+    Each holds `symbol`, so `partners` finds it by its other half and that half's side.
+    """
+    first = known
+    for step in range(len(starts)):
+        prefetch(cells[starts[min(step + _AHEAD, len(starts) - 1)]])
+        start = starts[step]
         left = cells[start, _SYMBOL]
         right = cells[start + symbols[left, _LENGTH], _SYMBOL]
         if _may_join(left, right, symbols):
-            key = np.uint64(np.int64(left) << 32 | right)
-            slot = np.int64(key * GOLDEN >> np.uint64(64 - bits))
-            pair = slots[slot]
-            while pair and (pairs[pair, _LEFT] != left or pairs[pair, _RIGHT] != right):
-                slot = slot + 1 & len(slots) - 1
-                pair = slots[slot]
-            if not pair:
-                slots[slot] = pair = known
+            partner, side = (right, 1) if left == symbol else (left, 0)
+            pair = partners[partner, side]
+            if pair < first:
+                partners[partner, side] = pair = known
                 pairs[pair, _LEFT], pairs[pair, _RIGHT], known = left, right, known + 1
             cells[start, _PAIR] = pair
             pairs[pair, _COUNT] += cells[start, _WEIGHT]
@@ -159,7 +166,9 @@ def _list_pairs(
     end = pairs[first - 1, _END]
     for pair in range(first, known):
         pairs[pair, _FIRST], pairs[pair, _END], end = end, end, end + pairs[pair, _END]
-    for start in starts:
+    for step in range(len(starts)):
+        prefetch(cells[starts[min(step + _AHEAD, len(starts) - 1)]])
+        start = starts[step]
         pair = cells[start, _PAIR]
         if pair:
             places[pairs[pair, _END]] = start
@@ -177,7 +186,9 @@ def _merge(
     for fact in (_LENGTH, _SPACES):
         symbols[symbol, fact] = symbols[left, fact] + symbols[right, fact]
     changed, count = np.empty(2 * (pairs[pair, _END] - pairs[pair, _FIRST]), np.int64), 0
-    for place in range(pairs[pair, _FIRST], pairs[pair, _END]):
+    last = pairs[pair, _END] - 1
+    for place in range(pairs[pair, _FIRST], last + 1):
+        prefetch(cells[places[min(place + _AHEAD, last)]])
         start = np.int64(places[place])
         if cells[start, _PAIR] != pair:
             continue
