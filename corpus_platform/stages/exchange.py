@@ -18,7 +18,8 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from corpus_platform.core.arrays import numbers, spans_by_weight
+from corpus_platform.core.arrays import numbers, offsets_of, spans_by_weight
+from corpus_platform.core.compiled import I64
 from corpus_platform.core.shuffling import group_by
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.task import Planned, Stats, Task
@@ -30,6 +31,8 @@ from corpus_platform.store.tables import ARROW, encode_batches
 FAN = 128
 # A relay holds this much, unless a single part is larger.
 _RELAY_BYTES = 128 << 20
+# Joining batches larger than this costs more, in fresh memory, than taking from each.
+_LARGE_BATCH_BYTES = 4 << 20
 _PARTITION = "partition"
 
 # A table, and the partition of each of its rows.
@@ -90,7 +93,7 @@ class Exchange:
         partitions = partitions.astype(np.int64)
         if len(partitions) and not self.first <= partitions.min() <= partitions.max() < self.end:
             raise ValueError(f"`{self.name}` has the partitions {self.first} to {self.end - 1}.")
-        table = table.combine_chunks()
+        take = _taker(table)
         firsts = range(self.first, self.end, self.step)
         order, bounds = group_by((partitions - self.first) // self.step, len(firsts))
         parts = []
@@ -98,8 +101,7 @@ class Exchange:
         def encoded() -> Iterator[pa.Buffer]:
             for first, (a, b) in zip(firsts, pairwise(bounds.tolist()), strict=True):
                 if a < b:
-                    # `take` makes new arrays, so that equal rows give equal bytes.
-                    own = table.take(order[a:b])
+                    own = take(order[a:b])
                     if (end := min(first + self.step, self.end)) > first + 1:
                         own = own.append_column(
                             _PARTITION, [partitions[order[a:b]].astype(np.int32)]
@@ -176,6 +178,21 @@ def send(out: Output, *, load: Load, exchange: Exchange) -> Stats:
 def relay(out: Output, *, inbox: Inbox, onward: Exchange) -> Stats:
     table = inbox.read().combine_chunks()
     return onward.send(out, table.drop_columns(_PARTITION), numbers(table[_PARTITION]))
+
+
+def _taker(table: pa.Table) -> Callable[[I64], pa.Table]:
+    """Gives ascending rows in new arrays, so that equal rows give equal bytes."""
+    batches = table.to_batches()
+    if table.nbytes <= _LARGE_BATCH_BYTES * len(batches):
+        return table.combine_chunks().take  # type: ignore[no-any-return]
+    starts = offsets_of(np.array(list(map(len, batches))))
+
+    def take(rows: I64) -> pa.Table:
+        runs = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+        taken = (batch.take(runs[n] - starts[n]) for n, batch in enumerate(batches))
+        return pa.Table.from_batches(taken).combine_chunks()
+
+    return take
 
 
 def _step(senders: int, partitions: int) -> int:

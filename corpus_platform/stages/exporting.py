@@ -7,9 +7,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpus_platform.core.arrays import byte_lengths, constant, numbers, replace_rows, whole
+from corpus_platform.core.arrays import (
+    TEXT,
+    byte_lengths,
+    constant,
+    numbers,
+    replace_rows,
+    text_buffers,
+)
 from corpus_platform.exports.jsonl import FIELDS, LINE_OVERHEAD, encode_jsonl
 from corpus_platform.exports.streams import SUFFIXES, index_files
+from corpus_platform.packing.rows import slices
 from corpus_platform.stages import curated, joining, mix, packed
 from corpus_platform.stages.dealing import Lot, deal
 from corpus_platform.stages.graph import Graph, Shard
@@ -131,18 +139,19 @@ def load_documents(
     rows = records.rows or 0
     table = side_by_side(
         pa.table({"source": constant(source, rows), "quality_score": pa.nulls(rows, pa.float32())}),
-        curated.released_text(**text).select(["text"]),
         records.table(["id", "url", "date"]),
         candidates.table(),
-    )
-    table = table.select(FIELDS).take(draws["row"])
-    if not encoded:
-        return table
-    return side_by_side(table, pa.table({"text": _drawn_text(table["text"], draws, *encoded)}))
+    ).take(draws["row"])
+    # Arrow's `take` would grow its buffer by doubling, which costs three times as much.
+    data, offsets = text_buffers(curated.released_text(**text)["text"])
+    drawn = numbers(draws["row"])
+    texts = slices(data, offsets[drawn], np.diff(offsets)[drawn]).view(TEXT)
+    texts = _drawn_text(texts, draws, *encoded) if encoded else texts
+    return table.append_column("text", texts).select(FIELDS)
 
 
 def _drawn_text(
-    texts: pa.ChunkedArray, draws: pa.Table, tokenizer: Tokenizer, inputs: dict[str, Any]
+    texts: pa.Array, draws: pa.Table, tokenizer: Tokenizer, inputs: dict[str, Any]
 ) -> pa.Array:
     """A draw of part of a document gets the characters that its tokens complete."""
     tokens, decode = (
@@ -157,7 +166,7 @@ def _drawn_text(
             for count in (draw["start"], draw["end"])
         )
         parts.append(texts[place].as_py()[start:end])
-    return replace_rows(whole(texts), places, parts)
+    return replace_rows(texts, places, parts)
 
 
 def characters_in(ids: NDArray[Any], decode: Callable[[list[int]], str]) -> int:

@@ -1,5 +1,6 @@
 """A file in the store, and the receipt that names it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -57,12 +58,12 @@ class Stored:
         return buffer
 
     def _from_disk(self) -> pa.Buffer:
-        with pa.memory_map(self.path) as file:
-            file.seek(min(self.offset or 0, file.size()))
-            mapped = file.read_buffer(None if self.offset is None else self.size)
-            # A part keeps its whole file mapped, and an exchange's files add up to the corpus.
-            is_small = mapped.size * _MAX_MAPPED_PER_BYTE < file.size()
-            return pa.py_buffer(mapped.to_pybytes()) if is_small else mapped
+        size = os.stat(self.path).st_size  # noqa: PTH116
+        # A part keeps its whole file mapped, and an exchange's files add up to the corpus.
+        is_small = self.offset is not None and self.size * _MAX_MAPPED_PER_BYTE < size
+        with (pa.OSFile if is_small else pa.memory_map)(self.path) as file:
+            file.seek(min(self.offset or 0, size))
+            return file.read_buffer(None if self.offset is None else self.size)
 
     def chunks(self) -> Iterator[bytes]:
         """For what is too large to hold. Damage shows only after the last chunk."""

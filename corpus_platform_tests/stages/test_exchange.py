@@ -1,4 +1,5 @@
 import math
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -50,6 +51,25 @@ def test_rows_arrive_in_order_and_reads_grow_with_the_sum(
     levels = math.ceil(math.log(partitions, 4))
     assert len(tasks) <= (senders + partitions) * levels
     assert calls["read"] <= 4 * (senders + partitions) * levels
+
+
+def in_batches(*, sizes):
+    tables = [rows(sender=n, partitions=5, count=size) for n, size in enumerate(sizes)]
+    tables = [(table.cast(pa.schema({"name": pa.string()})), to) for table, to in tables]
+    return pa.concat_tables(t for t, _ in tables), np.concatenate([to for _, to in tables])
+
+
+@pytest.mark.parametrize("sizes", [[50], [1, 0, 200, 3, 0]])
+def test_large_batches_give_the_parts_that_small_ones_do(workspace, monkeypatch, sizes):
+    def digests():
+        shutil.rmtree(workspace.folder / ".corpus", ignore_errors=True)
+        inboxes, _ = run(workspace, [Load(in_batches, {"sizes": sizes})], 5)
+        return [part.digest for inbox in inboxes for part in inbox.parts]
+
+    joined = digests()
+    monkeypatch.setattr(exchange, "_LARGE_BATCH_BYTES", 0)
+    assert digests() == joined
+    assert len(set(joined)) == 5
 
 
 def test_an_empty_partition_gives_an_empty_table(workspace):
