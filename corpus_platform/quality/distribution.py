@@ -1,6 +1,7 @@
 """How scores are distributed, in a form that adds up over shards and has a bounded size."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from corpus_platform.core.compiled import F32, I64
 MAX_VALUES = 65_536
 _SCHEMA = pa.schema(
     dict.fromkeys(("score", "language", "domain"), pa.string())
-    | {"values": pa.list_(pa.float32()), "counts": pa.list_(pa.int64())}
+    | {"values": pa.list_(pa.float32()), "counts": pa.list_(pa.int64()), "blur": pa.int8()}
 )
 
 
@@ -22,18 +23,21 @@ class Distribution:
     values: F32
     """Ascending."""
     counts: I64
+    blur: int = 0
+    """How many of the values' last bits are ignored. It makes a sum the same in any grouping."""
 
     @classmethod
-    def of(cls, parts: Iterable[Distribution]) -> Distribution:
+    def of(cls, parts: Collection[Distribution]) -> Distribution:
         """Their sum. The parts' values may be in any order."""
         values, counts = map(
             np.concatenate, zip(*((p.values, p.counts) for p in parts), strict=True)
         )
         order = values.argsort(kind="stable")
-        values, bits = values[order], values[order].view(np.uint32)
+        values, blur = values[order], max(part.blur for part in parts)
+        bits = values.view(np.uint32) >> blur
         while len(lasts := np.append(np.flatnonzero(np.diff(bits)), len(bits) - 1)) > MAX_VALUES:
-            bits >>= 1
-        return cls(values[lasts], np.diff(counts[order].cumsum()[lasts], prepend=0))
+            bits, blur = bits >> 1, blur + 1
+        return cls(values[lasts], np.diff(counts[order].cumsum()[lasts], prepend=0), blur)
 
     @property
     def total(self) -> int:
@@ -65,15 +69,17 @@ def distributions(table: pa.Table, scores: dict[str, float]) -> Distributions:
 
 
 def to_table(found: Distributions) -> pa.Table:
-    rows = [(*key, own.values, own.counts) for key, own in sorted(found.items())]
+    rows = [(*key, own.values, own.counts, own.blur) for key, own in sorted(found.items())]
     return pa.table(list(zip(*rows, strict=True)) or [()] * len(_SCHEMA), schema=_SCHEMA)
 
 
 def add_tables(tables: Iterable[pa.Table]) -> Distributions:
-    total: Distributions = {}
+    parts: dict[tuple[str, str, str], list[Distribution]] = defaultdict(list)
     for table in tables:
-        for score, language, domain, values, counts in zip(*table.columns, strict=True):
-            key = score.as_py(), language.as_py(), domain.as_py()
-            own = Distribution(numbers(values.values), numbers(counts.values))
-            total[key] = Distribution.of([total[key], own]) if key in total else own
-    return total
+        for score, language, domain, values, counts, blur in zip(*table.columns, strict=True):
+            own = parts[score.as_py(), language.as_py(), domain.as_py()]
+            own.append(Distribution(numbers(values.values), numbers(counts.values), blur.as_py()))
+            # A sum sorts all that it holds, so small parts wait for others.
+            if sum(len(part.values) for part in own) > 2 * MAX_VALUES:
+                own[:] = [Distribution.of(own)]
+    return {key: Distribution.of(own) for key, own in parts.items()}

@@ -104,7 +104,7 @@ STAGES = (
         scores.rounds,
         ("unicodedata", "fasttext-community"),
     ),
-    Stage("cutoffs", 1, Scope.CORPUS, ("scores",), ("quality", "rules"), cutoffs.rounds),
+    Stage("cutoffs", 2, Scope.CORPUS, ("scores",), ("quality", "rules"), cutoffs.rounds),
     Stage(
         "filtered",
         1,

@@ -1,9 +1,12 @@
+from unittest.mock import patch
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpus_platform.quality import distribution
 from corpus_platform.quality.cuts import (
     PERPLEXITY,
     QUALITY,
@@ -50,6 +53,18 @@ def test_shards_add_up_to_a_bounded_summary_whose_cut_is_good_to_a_hundredth_of_
     bound = quantile_bounds(found, score, {"*": 0.05}, 100)["zh"]["web"]
     failing = shards > bound if score == PERPLEXITY else shards < bound
     assert 0.0499 < failing.mean() <= 0.05
+
+
+@given(st.lists(st.integers(1, 299), max_size=12, unique=True), st.integers(0, 12))
+def test_the_summary_does_not_depend_on_the_shards(edges, folded):
+    def summary(tables):
+        return to_table(add_tables(tables))
+
+    scores = np.random.default_rng(0).lognormal(5, 1, 300)
+    with patch.object(distribution, "MAX_VALUES", 40):
+        shards = [to_table(badness(table(own))) for own in np.split(scores, sorted(edges))]
+        expected = to_table(badness(table(scores)))
+        assert summary(shards) == summary([summary(shards[:folded]), *shards[folded:]]) == expected
 
 
 def test_each_domain_has_its_own_cut_and_a_small_one_takes_the_languages():
