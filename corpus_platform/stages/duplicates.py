@@ -16,7 +16,7 @@ from corpus_platform.stages import (
     withdrawn,
 )
 from corpus_platform.stages.finding import Finding
-from corpus_platform.stages.graph import Graph, Rounds
+from corpus_platform.stages.graph import Graph, Rounds, together
 from corpus_platform.stages.task import Stats
 
 
@@ -27,9 +27,10 @@ def rounds(graph: Graph) -> Rounds:
         batches = entrants.batches(graph, releases)
         # These read every document's fingerprints, and outlast any change to the filters.
         yield from survivors.rounds(graph, settings, batches)
-        yield from linking.rounds(graph, settings.matcher, batches)
+        searches = [linking.rounds(graph, settings.matcher, batches)]
         if settings.passages:
-            yield from recurring.rounds(graph, settings.passages, batches)
+            searches.append(recurring.rounds(graph, settings.passages, batches))
+        yield from together(*searches)
         # These apply the verdicts to the few documents that the others found.
         yield from copies.rounds(graph, settings.matcher, batches)
         if settings.passages:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,6 +27,12 @@ def replayed[T](rounds: Generator[list[Planned], None, T]) -> T:
             next(rounds)
     except StopIteration as end:
         return cast(T, end.value)
+
+
+def together(*lanes: Rounds) -> Rounds:
+    """Rounds that need nothing of each other, so that one's lone task leaves no worker idle."""
+    for rounds in zip_longest(*lanes, fillvalue=()):
+        yield list(chain.from_iterable(rounds))
 
 
 class NotBuiltError(Exception):
