@@ -13,7 +13,8 @@ from corpus_platform.engines.processes import ProcessPool
 from corpus_platform.stages.graph import Graph
 from corpus_platform.stages.runner import Runner
 from corpus_platform.stages.table import STAGES
-from corpus_platform_tests.workspace import DEMO
+from corpus_platform_tests.prose import bilingual, english
+from corpus_platform_tests.workspace import DEMO, Workspace
 
 GOLDEN = Path(__file__).with_name("golden.json")
 
@@ -23,9 +24,31 @@ def content(name, file):
     return file.table().to_pylist() if name.endswith(".parquet") else file.digest
 
 
+def with_what_the_demo_lacks(folder):
+    """No classifier, since the last bits of its weights may follow the processor."""
+    workspace = Workspace(folder)
+    workspace.write("good.jsonl", bilingual(60))
+    workspace.write("crawl.jsonl", bilingual(80, 500))
+    workspace.write("quiz.txt", english(504))
+    workspace.write("takedown.txt", "crawl:7")
+    workspace.configure(
+        sources={"good": {"path": "good.jsonl"}, "crawl": {"path": "crawl.jsonl"}},
+        rules=False,
+        quality={"reference": "good", "classifier": False},
+        benchmarks={"quiz": "quiz.txt"},
+        takedown="takedown.txt",
+        holdout={"documents": 3},
+    )
+    return workspace.recipe
+
+
 def outputs(scratch):
-    graph = Graph.open(DEMO / "recipe.yaml", store=scratch, lock=scratch / "lock")
-    Runner(graph, ProcessPool(1)).run()
+    graphs = [
+        Graph.open(DEMO / "recipe.yaml", store=scratch / "demo", lock=scratch / "lock"),
+        Graph.open(with_what_the_demo_lacks(scratch)),
+    ]
+    for graph in graphs:
+        Runner(graph, ProcessPool(1)).run()
     found = {}
     for stage in STAGES:
         results = [
@@ -35,10 +58,12 @@ def outputs(scratch):
                 # Stamps are the times of files.
                 {name: value for name, value in receipt.stats.items() if name != "stamps"},
             )
+            for graph in graphs
             for part, receipt in sorted(graph.receipts[stage.name].items())
             # The release's version digests the whole recipe, with every default.
             if part != "release"
         ]
+        assert results, f"No recipe here runs `{stage.name}`."
         digest = hashlib.sha256(repr(results).encode()).hexdigest()[:16]
         found[stage.name] = {"version": stage.version, "output": digest}
     return found
