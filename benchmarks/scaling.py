@@ -177,6 +177,8 @@ def repeated(case, folder, workers, repeats):
     if 1 in runs:
         pairs = zip(runs[1], runs[2], strict=True)
         figures["speedups"] = [round(one["wall_s"] / two["wall_s"], 2) for one, two in pairs]
+        # The machine's drift moves wall and CPU time alike, and leaves this alone.
+        figures["cores_busy"] = [round(run["cpu_s"] / run["wall_s"], 2) for run in runs[2]]
         figures["one_worker_cpu_ms_per_mb"] = [run["cpu_ms_per_mb"] for run in runs[1]]
         figures["versions"] = sorted({run["version"] for own in runs.values() for run in own})
     return figures
