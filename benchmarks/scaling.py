@@ -6,7 +6,10 @@ Inputs are kept in `--folder` for the next run; each store is deleted once it is
 
 import argparse
 import json
+import multiprocessing
 import shutil
+import statistics
+import time
 from collections import Counter
 from itertools import islice
 from operator import itemgetter
@@ -166,10 +169,24 @@ def measure(case, folder, workers):
         shutil.rmtree(recipe.parent)
 
 
+def spin(_=None):
+    started = time.perf_counter()
+    sum(n * n for n in range(20_000_000))
+    return time.perf_counter() - started
+
+
+def machine_speedup():
+    """What two processes gain here when they share nothing and never wait."""
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        return round(statistics.median(2 * spin() / max(pool.map(spin, "ab")) for _ in range(5)), 2)
+
+
 def repeated(case, folder, workers, repeats):
     """The median run with two workers. The order turns, since the machine's speed drifts."""
-    runs = {count: [] for count in workers}
+    runs, ceilings = {count: [] for count in workers}, []
     for turn in range(repeats):
+        if 1 in runs:
+            ceilings.append(machine_speedup())
         for count in workers[:: -1 if turn % 2 else 1]:
             runs[count].append(measure(case, folder, count))
     figures = sorted(runs[2], key=itemgetter("cpu_s"))[(repeats - 1) // 2]
@@ -177,6 +194,7 @@ def repeated(case, folder, workers, repeats):
     if 1 in runs:
         pairs = zip(runs[1], runs[2], strict=True)
         figures["speedups"] = [round(one["wall_s"] / two["wall_s"], 2) for one, two in pairs]
+        figures["machine_speedups"] = ceilings
         # The machine's drift moves wall and CPU time alike, and leaves this alone.
         figures["cores_busy"] = [round(run["cpu_s"] / run["wall_s"], 2) for run in runs[2]]
         figures["one_worker_cpu_ms_per_mb"] = [run["cpu_ms_per_mb"] for run in runs[1]]
