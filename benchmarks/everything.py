@@ -11,11 +11,12 @@ from common import arguments
 from end_to_end import builds
 from generator import write_corpus
 from interfaces import FEATURES, interfaces, startup
-from stage_speed import dedup, stages
+from stage_speed import PAIRS, dedup, stages
 
 from corpus_platform.core.compiled import load_kernels
 
 PARTS = {part.__name__: part for part in (startup, builds, interfaces, stages, dedup)}
+STAGES = [*dict.fromkeys(prepare.__name__ for prepare, *_ in PAIRS), "main_text"]
 INPUTS = ["demo", "corpus", "generated"]
 # The median length of a generated document in words, and about the bytes that gives.
 WORDS, DOCUMENT_BYTES = 400, 2700
@@ -42,7 +43,7 @@ def main():
     parser.add_argument(
         "--features", nargs="+", choices=FEATURES, default=list(FEATURES), help="of interfaces"
     )
-    parser.add_argument("--stages", nargs="+", metavar="NAME", help="only these rows of stages")
+    parser.add_argument("--stages", nargs="+", choices=STAGES, help="only these rows of stages")
     parser.add_argument("--generated-mb", type=int, default=250)
     parser.add_argument("--workers", type=int, default=2, help="of whole builds")
     parser.add_argument("--repeats", type=int, default=3, help="of the build beside datatrove")
