@@ -141,8 +141,9 @@ def load_documents(
         pa.table({"source": constant(source, rows), "quality_score": pa.nulls(rows, pa.float32())}),
         records.table(["id", "url", "date"]),
         candidates.table(),
-    ).take(draws["row"])
-    # Arrow's `take` would grow its buffer by doubling, which costs three times as much.
+    )
+    table = table.select([name for name in FIELDS if name != "text"]).take(draws["row"])
+    # Arrow's `take` is slow on text, since it grows its buffer as it goes.
     data, offsets = text_buffers(curated.released_text(**text)["text"])
     drawn = numbers(draws["row"])
     texts = slices(data, offsets[drawn], np.diff(offsets)[drawn]).view(TEXT)
