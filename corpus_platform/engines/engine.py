@@ -1,6 +1,6 @@
 """What the runner needs from an engine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Protocol
 
 from corpus_platform.core.errors import CorpusError
@@ -17,6 +17,10 @@ class WorkerLostError(CorpusError):
         return f"A worker died ({self.cause}). If memory ran out, use fewer --workers."
 
 
+def priority_of(job: object) -> int:
+    return getattr(job, "priority", 0)
+
+
 class Engine(Protocol):
     def map[T](
         self,
@@ -25,11 +29,14 @@ class Engine(Protocol):
         *,
         gpus: float = 0,
         isolate: bool = False,
-    ) -> Iterator[tuple[int, T]]:
+    ) -> Generator[tuple[int, T]]:
         """Run picklable jobs, and yield each one's place and result as it finishes.
 
         Jobs that load a neural model ask for `gpus`, a share of one, and get it if the engine has
         any. With `isolate`, none runs in this process, however small it is.
+
+        Between results the caller may append jobs. An engine with workers to fill takes them too,
+        those with the highest `priority` first. Otherwise they are never yielded.
         """
 
     def close(self) -> None:

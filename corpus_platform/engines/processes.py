@@ -13,7 +13,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -52,16 +52,18 @@ class ProcessPool:
         *,
         gpus: float = 0,
         isolate: bool = False,
-    ) -> Iterator[tuple[int, T]]:
+    ) -> Generator[tuple[int, T]]:
         is_small = self._size == 1 or input_bytes < _MIN_PARALLEL_BYTES
         if is_small and not (isolate or self._isolates or self._idle):
-            yield from enumerate(job() for job in jobs)
+            yield from enumerate(job() for job in list(jobs))
             return
         size = max(1, len(self._idle)) if is_small else self._widen(len(jobs))
         if gpus and jobs:
-            yield from self._run_models(jobs, min(size, len(jobs)), gpus)
+            yield from self._run_models(list(jobs), min(size, len(jobs)), gpus)
+        elif is_small or not self._has_kernels:
+            yield from self._run(list(jobs), self._usual_seats[:size])
         else:
-            yield from self._run(jobs, self._usual_seats[:size])
+            yield from self._run(jobs, self._usual_seats)
 
     def start(self, warm_up: Callable[[], None]) -> None:
         """A worker that gets ready while the caller goes on."""
@@ -86,7 +88,7 @@ class ProcessPool:
 
     def _run_models[T](
         self, jobs: Sequence[Callable[[], T]], size: int, share: float
-    ) -> Iterator[tuple[int, T]]:
+    ) -> Generator[tuple[int, T]]:
         """In workers of their own, since each keeps its seat and a GPU's memory for life."""
         # A worker asks, which keeps PyTorch out of this process.
         [(_, gpus)] = self._run([visible_gpus], self._usual_seats[:1])
@@ -96,8 +98,8 @@ class ProcessPool:
 
     def _run[T](
         self, jobs: Sequence[Callable[[], T]], seats: list[Seat]
-    ) -> Iterator[tuple[int, T]]:
-        backlog = Backlog(len(jobs), self._attempts)
+    ) -> Generator[tuple[int, T]]:
+        backlog = Backlog(jobs, self._attempts)
         try:
             self._hand_out(jobs, backlog, seats)
             while self._busy:
@@ -107,6 +109,7 @@ class ProcessPool:
                 self._hand_out(jobs, backlog, seats)
                 if outcome:
                     yield place, result_of(outcome)
+                    self._hand_out(jobs, backlog, seats)
         finally:
             _stop([worker for worker, _ in self._busy.values()])
             self._busy = {}
@@ -118,9 +121,9 @@ class ProcessPool:
     def _hand_out[T](
         self, jobs: Sequence[Callable[[], T]], backlog: Backlog, seats: list[Seat]
     ) -> None:
-        while backlog.waiting and len(self._busy) < len(seats):
+        while backlog and len(self._busy) < len(seats):
             worker = self._idle.pop() if self._idle else _Worker(self._free_seat(seats))
-            place = backlog.waiting.popleft()
+            place = backlog.take()
             self._busy[worker.pipe] = worker, place
             # A death shows when the pipe is read.
             with suppress(ConnectionError):

@@ -9,7 +9,7 @@ import logging
 import os
 import pickle
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -75,16 +75,19 @@ class RayCluster:
         *,
         gpus: float = 0,
         isolate: bool = False,
-    ) -> Iterator[tuple[int, T]]:
+    ) -> Generator[tuple[int, T]]:
         self._connect()
-        backlog, quiet_since = Backlog(len(jobs)), time.monotonic()
+        backlog, quiet_since = Backlog(jobs), time.monotonic()
         try:
             self._hand_out(jobs, backlog, gpus)
-            while backlog.waiting or self._running():
+            while backlog or self._running():
                 outcomes = [self._collect(answer, backlog) for answer in self._answers()]
                 self._hand_out(jobs, backlog, gpus)
+                known = len(jobs)
                 for place, outcome in filter(None, outcomes):
                     yield place, result_of(outcome)
+                if len(jobs) > known:
+                    self._hand_out(jobs, backlog, gpus)
                 if outcomes or self._running():
                     quiet_since = time.monotonic()
                 elif time.monotonic() - quiet_since > _WARN_SECONDS:
@@ -118,14 +121,14 @@ class RayCluster:
         gpus = gpus if gpus <= self._capacity("GPU") else 0
         self._dismiss(lambda actor: actor.gpus not in (0, gpus) and actor.place is None)
         own = [actor for actor in self._idle if actor.gpus == gpus]
-        while backlog.waiting and own:
+        while backlog and own:
             self._idle.remove(actor := own.pop())
-            actor.place = backlog.waiting.popleft()
+            actor.place = backlog.take()
             self._busy[actor.handle.run.remote(pickle.dumps(jobs[actor.place]))] = actor
-        if backlog.waiting:
-            self._grow(len(backlog.waiting), gpus)
+        if backlog:
+            self._grow(len(backlog), gpus)
         # Those still asked for go too, once no job waits for them.
-        spare = self._idle if backlog.waiting else [*self._idle, *self._busy.values()]
+        spare = self._idle if backlog else [*self._idle, *self._busy.values()]
         cutoff = time.monotonic() - _IDLE_SECONDS
         self._dismiss({a for a in spare if a.place is None and a.idle_since < cutoff}.__contains__)
 

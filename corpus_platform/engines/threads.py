@@ -1,7 +1,7 @@
 """Threads in this process, for short work on columns that would not repay starting workers."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 
@@ -11,7 +11,7 @@ class ThreadPool:
 
     def map[T](
         self, jobs: Sequence[Callable[[], T]], input_bytes: int, **_needs: float
-    ) -> Iterator[tuple[int, T]]:
+    ) -> Generator[tuple[int, T]]:
         yield from enumerate(self._executor.map(lambda job: job(), jobs))
 
     def close(self) -> None:

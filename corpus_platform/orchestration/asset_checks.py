@@ -75,7 +75,7 @@ def of_recipe(error: str | None) -> Verdicts:
 def of_staleness(catalog: Catalog, runner: Runner) -> Verdicts:
     """Only where rebuilds wait for a person."""
     verdicts: Verdicts = defaultdict(list)
-    for stage in () if catalog.automatic else STAGES[: len(runner.outcomes)]:
+    for stage in () if catalog.automatic else (s for s in STAGES if s.name in runner.outcomes):
         own = by_asset(partitions(runner, stage))
         is_done = all(outcome.is_done for outcome in runner.outcomes[stage.name].values())
         for asset in catalog.assets_of(stage):

@@ -55,17 +55,17 @@ def build(
     runner = Runner(graph, engine, observer)
     if selection:
         runner.wanted = lambda stage, part: selection.wants(graph, stage, part)
-    is_served, built = False, None
+    recorded, built = set(), None
     with graph.store.in_use(), closing(engine):
         try:
             for stage in runner.stages():
                 if stage is RELEASE.stage and runner.is_complete:
                     built = _conclude(runner)
                 yield from _record(instance, runner, stage, selection)
-                is_served = bool(selection and selection.ends_by(stage))
+                recorded.add(stage.name)
         except CorpusError:
             # The sensor shows what stops the later stages.
-            if not is_served:
+            if not (selection and selection.is_within(recorded)):
                 raise
     yield from _check(instance, runner, built.checks if built else None)
     return built

@@ -1,5 +1,6 @@
 """What a run from the UI was asked for, and the tasks that this takes."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -47,8 +48,8 @@ class Selection:
         keys = self.assets[partition.asset]
         return keys is None or partition.key is None or partition.key in keys
 
-    def ends_by(self, stage: Stage) -> bool:
-        return all(PLACES[asset.stage.name] <= PLACES[stage.name] for asset in self.assets)
+    def is_within(self, stages: Container[str]) -> bool:
+        return all(asset.stage.name in stages for asset in self.assets)
 
     def wants(self, graph: Graph, stage: Stage, part: str) -> bool:
         """The selected tasks, and those upstream that they cannot run without."""

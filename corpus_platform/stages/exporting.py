@@ -1,6 +1,7 @@
 """The data files of a release, in each format that the recipe asks for."""
 
-from collections.abc import Callable, Generator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from corpus_platform.exports.streams import SUFFIXES, index_files
 from corpus_platform.packing.rows import slices
 from corpus_platform.stages import curated, joining, mix, packed
 from corpus_platform.stages.dealing import Lot, deal
-from corpus_platform.stages.graph import Graph, Shard
+from corpus_platform.stages.graph import AWAIT_UPSTREAM, Graph, Rounds, Shard
 from corpus_platform.stages.joining import DATA, Span
 from corpus_platform.stages.mix import Series
 from corpus_platform.stages.raw import RECORDS
@@ -39,41 +40,46 @@ Files = dict[str, Stored]
 
 def data_files(graph: Graph) -> Generator[list[Planned], None, dict[Series, Files]]:
     """Yields the rounds of the `release` stage that write them."""
-    recipe = graph.recipe
-    if "jsonl" in recipe.export:
+    files: dict[Series, Files] = defaultdict(dict)
+    if "jsonl" in graph.recipe.export:
         yield from _document_lots(graph)
-    widths = packed.stream_widths(graph) if recipe.tokenizer else {}
-    files: dict[Series, Files] = {}
+        yield from _joined(graph, {"jsonl": None}, files)
+    yield AWAIT_UPSTREAM
+    if graph.recipe.tokenizer:
+        yield from _joined(graph, packed.stream_widths(graph), files)
+    for series, rows in packed.lots(graph).items():
+        for stem, lot in rows.items():
+            files[series][rows_path(stem)] = lot.files[packed.ROWS]
+    return {series: dict(sorted(files[series].items())) for series in mix.piles_of(graph)}
+
+
+def _joined(graph: Graph, widths: Mapping[str, int | None], files: dict[Series, Files]) -> Rounds:
+    """Adds these exports to `files`. A stream of ids has a width, and text has none."""
     # For each task: the series, and the path of each file that it writes.
     tasks: list[tuple[Task, Series, dict[str, str]]] = []
     for series, piles in mix.piles_of(graph).items():
-        own = files[series] = {}
-        for export in ["jsonl"] * ("jsonl" in recipe.export) + list(widths):
+        for export, width in widths.items():
             lots = [
-                graph.receipt("packed", packed.stream_part(widths[export], stem))
-                if export in widths
+                graph.receipt("packed", packed.stream_part(width, stem))
+                if width
                 else graph.receipt("release", stem)
                 for stem in series.stems(piles)
             ]
-            for index, spans in enumerate(joining.cut_files(lots, recipe.pack.file_bytes)):
+            for index, spans in enumerate(joining.cut_files(lots, graph.recipe.pack.file_bytes)):
                 stem = _path_stem(export, series, index)
                 data, *indexes = SUFFIXES.get(export, (".jsonl.zst",))
                 if file := joining.whole_lot(spans):
-                    own[stem + data] = file
+                    files[series][stem + data] = file
                 else:
                     task = Task(stem, joining.join, {"spans": spans})
                     tasks.append((task, series, {DATA: stem + data}))
                 if indexes:
-                    arguments = {"spans": spans, "export": export, "width": widths[export]}
+                    arguments = {"spans": spans, "export": export, "width": width}
                     task = Task(f"{stem}+index", write_index, arguments)
                     tasks.append((task, series, {_name(end): stem + end for end in indexes}))
     yield [task for task, _, _ in tasks]
     for task, series, paths in tasks:
         files[series] |= {path: graph.file("release", task.part, n) for n, path in paths.items()}
-    for series, rows in packed.lots(graph).items():
-        for stem, lot in rows.items():
-            files[series][rows_path(stem)] = lot.files[packed.ROWS]
-    return {series: dict(sorted(own.items())) for series, own in files.items()}
 
 
 def rows_path(stem: str) -> str:

@@ -18,6 +18,8 @@ from corpus_platform.store.stored import Receipt, Stored
 
 # A stage yields its tasks in rounds, and resumes when a round's receipts are in the graph.
 Rounds = Iterator[list[Planned]]
+AWAIT_UPSTREAM: list[Planned] = []
+"""A stage that begins early yields this before it reads the rest of its upstream."""
 
 
 def replayed[T](rounds: Generator[list[Planned], None, T]) -> T:

@@ -1,14 +1,16 @@
 """Walking the stage table: finding what is cached, and running what is not."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Literal
 
 from corpus_platform.core.errors import CorpusError
 from corpus_platform.engines.engine import Engine, WorkerLostError
-from corpus_platform.stages.graph import Graph, NotBuiltError
+from corpus_platform.stages.graph import AWAIT_UPSTREAM, Graph, NotBuiltError
 from corpus_platform.stages.repairing import Repairs
+from corpus_platform.stages.schedule import Lane, Schedule
 from corpus_platform.stages.table import STAGES, Stage
 from corpus_platform.stages.task import Job, Pinned, Planned, Task, Waiting
 from corpus_platform.store.stored import DamagedFileError, Receipt
@@ -35,7 +37,7 @@ class Observer:
     """Told of work as it happens."""
 
     def round_started(self, stage: Stage, tasks: Sequence[Task]) -> None:
-        """These tasks are about to run."""
+        """These tasks are ready to run. Those of several stages may be under way at once."""
 
     def task_finished(self, stage: Stage, task: Task, receipt: Receipt) -> None:
         """One of them is done."""
@@ -54,6 +56,7 @@ class Runner:
     wanted: Callable[[Stage, str], bool] = lambda _stage, _part: True
     """Which stale tasks to run."""
     outcomes: Outcomes = field(default_factory=dict)
+    """Of the stages that are over, and of the one whose turn it is; in the table's order."""
     _ran: set[str] = field(default_factory=set)
 
     def run(self, through: str | None = None) -> Outcomes:
@@ -69,16 +72,16 @@ class Runner:
         )
 
     def stages(self, through: str | None = None) -> Iterator[Stage]:
-        """Yields each stage as it ends. A damaged file is made again, from the first stage on."""
+        """Yields each stage as it ends, which for a plan is in the table's order.
+
+        A damaged file is made again, from the first stage on.
+        """
         last = next((n for n, stage in enumerate(STAGES) if stage.name == through), len(STAGES))
         repairs = self.engine and Repairs(self.graph, self.engine)
         while True:
             self.graph.receipts.clear()
             try:
-                for stage in STAGES[: last + 1]:
-                    self._run_stage(stage)
-                    self.observer.stage_finished(stage)
-                    yield stage
+                yield from self._walk(STAGES[: last + 1])
             except DamagedFileError as damage:
                 if not repairs:
                     raise
@@ -86,20 +89,60 @@ class Runner:
             else:
                 return
 
-    def _run_stage(self, stage: Stage) -> None:
-        outcomes = self.outcomes[stage.name] = {}
+    def _walk(self, stages: Sequence[Stage]) -> Iterator[Stage]:
+        outcomes: Outcomes = {stage.name: {} for stage in stages}
+        lanes = [Lane(stage, self._rounds(stage, outcomes[stage.name])) for stage in stages]
+
+        def done(stage: Stage, job: Job, receipt: Receipt) -> None:
+            self._ran.add(job.key)
+            self.graph.receipts[stage.name][job.task.part] = receipt
+            outcomes[stage.name][job.task.part] = Outcome("ran", job.task, job.key)
+            self.observer.task_finished(stage, job.task, receipt)
+
+        with closing(Schedule(lanes, self.engine, done)) as schedule:
+            while lanes:
+                try:
+                    schedule.step(lanes[0])
+                except WorkerLostError as lost:
+                    raise self._explain(schedule.jobs[lost.place], lost) from lost
+                finally:
+                    later = {lane.stage.name for lane in lanes[1:] if not lane.is_over}
+                    self.outcomes = {n: own for n, own in outcomes.items() if n not in later}
+                for lane in [lane for lane in lanes if lane.is_over]:
+                    lanes.remove(lane)
+                    self.observer.stage_finished(lane.stage)
+                    yield lane.stage
+
+    def _explain(self, job: Job, lost: WorkerLostError) -> CorpusError:
+        from corpus_platform.stages.crashes import explain_crash
+
+        assert self.engine
+        return CorpusError(explain_crash(self.graph, self.engine, job, lost))
+
+    def _rounds(self, stage: Stage, outcomes: dict[str, Outcome]) -> Iterator[list[Job]]:
         try:
-            for tasks in stage.rounds(self.graph):
-                self._run_round(stage, tasks)
+            for planned in stage.rounds(self.graph):
+                if planned is AWAIT_UPSTREAM:
+                    yield []
+                for jobs in self._sort_out(stage, planned, outcomes):
+                    # Largest first, so that no worker is left with a big task at the end.
+                    jobs.sort(key=lambda job: -job.task.input_bytes)
+                    self.observer.round_started(stage, [job.task for job in jobs])
+                    yield jobs
         except NotBuiltError as missing:
             if missing.stage != stage.name:
                 outcomes[stage.name] = Outcome("waiting", Waiting(stage.name, missing.stage))
 
-    def _run_round(self, stage: Stage, planned: list[Planned]) -> None:
-        outcomes, receipts = self.outcomes[stage.name], self.graph.receipts[stage.name]
+    def _sort_out(
+        self, stage: Stage, planned: list[Planned], outcomes: dict[str, Outcome]
+    ) -> Iterable[list[Job]]:
+        """Takes what the store has. Returns the jobs to run, by the GPUs that they ask for."""
+        receipts = self.graph.receipts[stage.name]
         tasks = [task for task in planned if isinstance(task, Task)]
         keys = [task.key(stage.name, stage.version, stage.libraries) for task in tasks]
         found = zip(keys, self.graph.store.receipts(stage.name, keys), strict=True)
+        # A later stage has more left to do, and the earlier ones fill its gaps.
+        priority = STAGES.index(stage)
         jobs: dict[float, list[Job]] = defaultdict(list)
         for task in planned:
             if isinstance(task, Waiting):
@@ -115,28 +158,6 @@ class Runner:
                 outcomes[task.part] = Outcome("ran" if key in self._ran else "cached", task, key)
                 continue
             outcomes[task.part] = Outcome("stale", task, key)
-            if self.wanted(stage, task.part):
-                jobs[task.gpus].append(Job(self.graph.store, stage.name, key, task))
-        if self.engine:
-            for alike in jobs.values():
-                self._run_jobs(stage, self.engine, alike)
-
-    def _run_jobs(self, stage: Stage, engine: Engine, jobs: list[Job]) -> None:
-        # Largest first, so that no worker is left with a big task at the end.
-        jobs.sort(key=lambda job: -job.task.input_bytes)
-        tasks = [job.task for job in jobs]
-        self.observer.round_started(stage, tasks)
-        size = sum(task.input_bytes for task in tasks)
-        # Users' code may crash, and must not take the build along.
-        isolate = any(task.runs_plugin for task in tasks)
-        try:
-            for place, receipt in engine.map(jobs, size, gpus=tasks[0].gpus, isolate=isolate):
-                job = jobs[place]
-                self._ran.add(job.key)
-                self.graph.receipts[stage.name][job.task.part] = receipt
-                self.outcomes[stage.name][job.task.part] = Outcome("ran", job.task, job.key)
-                self.observer.task_finished(stage, job.task, receipt)
-        except WorkerLostError as lost:
-            from corpus_platform.stages.crashes import explain_crash
-
-            raise CorpusError(explain_crash(self.graph, engine, jobs[lost.place], lost)) from lost
+            if self.engine and self.wanted(stage, task.part):
+                jobs[task.gpus].append(Job(self.graph.store, stage.name, key, task, priority))
+        return jobs.values()

@@ -12,8 +12,8 @@ import tarfile
 import tempfile
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from corpus_platform.core.files import Place, drafting, for_each, remove_files
 from corpus_platform.core.hashing import digest_value
 from corpus_platform.core.plugins import Plugin
 from corpus_platform.core.resources import Resource
-from corpus_platform.engines.engine import Engine, WorkerLostError
+from corpus_platform.engines.engine import Engine, WorkerLostError, priority_of
 from corpus_platform.stages.task import Job, found_in, swapped
 from corpus_platform.store.store import SHIPPED, Store
 
@@ -95,6 +95,10 @@ class Shipment[T]:
     parcels: list[Parcel]
     depot: Place
 
+    @property
+    def priority(self) -> int:
+        return priority_of(self.job)
+
     def __call__(self) -> T | Wanting:
         with ExitStack() as scratch:
             roots, wanted = {}, []
@@ -157,24 +161,31 @@ class Shipping:
 
     def map[T](
         self, jobs: Sequence[Callable[[], T]], input_bytes: int, **needs: Any
-    ) -> Iterator[tuple[int, T]]:
-        pending = dict(enumerate(self._shipments(jobs)))
-        while pending:
-            places, wanted = list(pending), dict[str, Parcel]()
+    ) -> Generator[tuple[int, T]]:
+        shipments = list(self._shipments(jobs))
+        places = list(range(len(jobs)))
+        while places:
+            given, again, wanted = [shipments[place] for place in places], [], dict[str, Parcel]()
             try:
-                for number, result in self._engine.map([*pending.values()], input_bytes, **needs):
-                    if isinstance(result, Wanting):
-                        own = pending[places[number]].parcels
-                        wanted |= {each.name: each for each in own if each.name in result.parcels}
-                    else:
-                        del pending[places[number]]
+                with closing(self._engine.map(given, input_bytes, **needs)) as results:
+                    for number, result in results:
+                        if isinstance(result, Wanting):
+                            again.append(places[number])
+                            own = given[number].parcels
+                            wanted |= {p.name: p for p in own if p.name in result.parcels}
+                            continue
                         yield places[number], result
+                        appended = list(self._shipments(jobs[len(shipments) :]))
+                        places += range(len(shipments), len(jobs))
+                        shipments += appended
+                        given += appended
             except WorkerLostError as lost:
                 raise WorkerLostError(places[lost.place], lost.cause) from None
             if not self._sent.isdisjoint(wanted):
                 raise StoreError(f"A worker cannot find what was put for it in {self._depot}.")
             self._sent.update(wanted)
             for_each(self._depot, lambda parcel: parcel.send(self._depot), wanted.values())
+            places = sorted(again)
 
     def close(self) -> None:
         self._engine.close()

@@ -52,6 +52,8 @@ class Stage:
     rounds: Callable[[Graph], Rounds]
     libraries: tuple[str, ...] = ()
     """Those whose version can change its output."""
+    begins_after: str | None = None
+    """An earlier stage that is enough for its rounds up to `AWAIT_UPSTREAM`."""
 
     @property
     def description(self) -> str:
@@ -196,5 +198,6 @@ STAGES = (
         ("export", "pack"),
         release.rounds,
         ("pyarrow",),
+        begins_after="mix",
     ),
 )

@@ -86,6 +86,7 @@ class Job:
     stage: str
     key: str
     task: Task
+    priority: int = 0
 
     def __call__(self) -> Receipt:
         # Another build may have done it since, or a worker that died before it could answer.

@@ -4,6 +4,7 @@ import tempfile
 import time
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -55,6 +56,23 @@ def test_results_come_from_two_other_processes_with_their_places(pool):
 def test_small_work_stays_here_unless_it_is_isolated(pool):
     assert dict(pool.map([os.getpid], 0)) == {0: os.getpid()}
     assert dict(pool.map([os.getpid], 0, isolate=True)) != {0: os.getpid()}
+
+
+def test_appended_jobs_are_run_by_priority(pool):
+    jobs, order = [os.getpid, partial(time.sleep, 600), os.getpid, os.getpid], []
+    with closing(pool.map(jobs, PLENTY)) as results:
+        order.append(next(results)[0])
+        jobs += [partial(os.getpid), partial(os.getpid)]
+        jobs[5].priority = 1
+        order += [place for place, _ in islice(results, 4)]
+    assert order == [0, 2, 5, 3, 4]
+
+
+def test_work_that_stays_here_takes_nothing_appended(pool):
+    results = pool.map(jobs := [os.getpid], 0)
+    next(results)
+    jobs.append(os.getpid)
+    assert not list(results)
 
 
 def test_a_lost_worker_costs_only_its_own_job(pool, tmp_path):

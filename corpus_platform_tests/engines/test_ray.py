@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import corpus_platform
+from corpus_platform.core.resources import Resource
 from corpus_platform.core.variables import variables
 from corpus_platform.stages.engines import Admission, open_engine
 from corpus_platform.store.store import Store
@@ -218,6 +219,16 @@ def test_both_nodes_get_work_and_neither_sees_the_recipe(workspace, cluster, sto
     with closing(open_engine(Store.open(store), address=ADDRESS)) as engine:
         wait_for(lambda: answers(partial(os.getenv, "NODE")) == {"1", "2"})
         assert answers(workspace.recipe.exists) == {False}
+
+
+def test_an_appended_job_is_run_and_takes_its_file_along(workspace, cluster, store):
+    file, jobs, found = Resource.of(workspace.write("a.txt", "hello")), [partial(abs, -1)], {}
+    with closing(open_engine(Store.open(store), address=ADDRESS)) as engine:
+        for place, result in engine.map(jobs, 0):
+            found[place] = result
+            if not place:
+                jobs += [partial(Resource.is_unchanged, file), partial(abs, -3)]
+    assert found == {0: 1, 1: True, 2: 3}
 
 
 def test_gpus_are_asked_for_only_where_there_are_some(cluster, store):
