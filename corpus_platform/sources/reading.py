@@ -38,6 +38,8 @@ from corpus_platform.sources.streams import DAMAGE, unwrap
 # What a row costs beside its text, so that a shard of tiny records is bounded too.
 _ROW_BYTES = 256
 _GUESS_RECORDS = 100
+# One object, which caches then know at a glance.
+_NO_NAMES = FieldNames()
 
 Files = Mapping[str, Path | str | RemoteFile]
 Shards = Iterator[tuple[pa.Array, pa.Table]]
@@ -149,7 +151,7 @@ class Reading:
 
     @cached_property
     def _without_names(self) -> ReadSettings:
-        return self.settings.model_copy(update={"fields": FieldNames()})
+        return self.settings.model_copy(update={"fields": _NO_NAMES})
 
     def _with_names(self, member: _Member, records: Records) -> tuple[Records, ReadSettings]:
         """The settings, with `fields` as they apply to this file."""
