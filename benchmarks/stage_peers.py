@@ -10,8 +10,6 @@ import sys
 import time
 from pathlib import Path
 
-import zstandard
-
 UNIT = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 
 # Data-Juicer installs whatever it misses.
@@ -142,6 +140,9 @@ def sentencepiece_tokens(folder, *_):
 
 
 def read(folder, name="texts"):
+    # Only the peers' environments have it, and they may be of an older Python.
+    import zstandard
+
     with zstandard.open(folder / f"{name}.jsonl.zst", "rt") as lines:
         return [json.loads(line)["text"] for line in lines]
 
